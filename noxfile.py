@@ -158,7 +158,8 @@ def install_frameworks(session: nox.Session) -> Path:
     """Install Ambit with the agent frameworks into an environment of their own, and return it."""
     folder = Path(".nox", "frameworks").absolute()
     environment = {"UV_PROJECT_ENVIRONMENT": str(folder), "VIRTUAL_ENV": None}
-    locked = ("--frozen", "--all-extras", "--no-extra=slm", f"--python={sys.executable}")
+    wanted = ("--all-extras", "--no-extra=slm", "--group=examples")
+    locked = ("--frozen", *wanted, f"--python={sys.executable}")
     session.run("uv", "sync", "--quiet", *locked, env=environment)
     return folder
 
