@@ -74,6 +74,9 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Give each check this long. The default is 30, or a server's own limit if longer.",
 )
+draft_option = click.option(
+    "--draft", "draft_only", is_flag=True, help="Only draft the change, even on a terminal."
+)
 host_option = click.option("--host", metavar="NAME", help="Use another host that shares the store.")
 all_hosts_option = click.option(
     "--all-hosts", is_flag=True, help="Use every host that shares the store."

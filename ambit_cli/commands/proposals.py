@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -17,9 +18,10 @@ from ambit_cli.options import (
     json_option,
     timeout_option,
 )
-from ambit_cli.terminal import check_progress, confirm
+from ambit_cli.terminal import check_progress, confirm, has_terminal
 from ambit_cli.text import proposals as text
 from ambit_cli.text.style import escape_controls
+from ambit_core import AmbitError
 
 if TYPE_CHECKING:
     from ambit_core import results
@@ -51,6 +53,34 @@ def _prompt_for_value(_name: str, question: str) -> str:
 def _confirm_approval(proposals: Sequence[results.ProposalView], grants: Sequence[str]) -> None:
     review = text.review_text(escape_controls(tuple(proposals)), escape_controls(tuple(grants)))
     confirm(review, "Approve?")
+
+
+def carry_out(
+    app: App, draft: results.ProposalView, *, timeout: float | None = None, draft_only: bool = False
+) -> results.ApplyResult | None:
+    """Show a draft and ask once on the terminal, then approve it, apply it and report its checks.
+
+    With no terminal, or with `draft_only`, it prints the draft and returns None. It exits 1 if the
+    person says no, or if the change had to be undone.
+    """
+    if draft_only or app.demo or not has_terminal():
+        app.show(draft, text.render_proposal)
+        return None
+    app.ambit.apply(draft.id, dry_run=True)  # A change that cannot be made is not worth a question.
+
+    def consent(proposals: Sequence[results.ProposalView], _grants: Sequence[str]) -> None:
+        try:
+            confirm(text.question_text(escape_controls(proposals[0])), "Go ahead?")
+        except AmbitError:
+            app.ambit.reject(draft.id)
+            raise
+
+    app.ambit.approve(draft.id, consent=consent)
+    with check_progress() as progress:
+        applied = app.ambit.apply(draft.id, timeout=timeout, progress=progress)
+    app.show(applied, partial(text.render_applied, with_diff=False, timeout=timeout))
+    fail_if(applied.undone)
+    return applied
 
 
 @click.command()
@@ -170,7 +200,7 @@ def apply(app: App, /, proposal_id: str, **options: Any) -> None:
     """
     with check_progress() as progress:
         applied = app.ambit.apply(proposal_id, progress=progress, **options)
-    app.show(applied, text.render_applied)
+    app.show(applied, partial(text.render_applied, timeout=options["timeout"]))
     fail_if(applied.undone)
 
 

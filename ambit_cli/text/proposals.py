@@ -10,6 +10,7 @@ from ambit_cli.text.findings import runtime_names
 from ambit_cli.text.style import (
     Lines,
     Suggestion,
+    and_list,
     bad,
     bold,
     bullet,
@@ -31,6 +32,9 @@ from ambit_cli.text.style import (
 if TYPE_CHECKING:
     from ambit_core import results
 
+_PATIENT_SECONDS = 300
+"""The time that a second try is advised to give a check, which is enough for a first download."""
+
 
 def render_proposal(proposal: results.ProposalView) -> Lines:
     """Render one proposal in full."""
@@ -45,7 +49,7 @@ def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
         yield from (f"    {line}" for line in proposal.steps[1:])
     else:
         yield from section("Steps", map(bullet, proposal.steps))
-    changed = proposal.runtime or "the guidelines"
+    changed = and_list(proposal.runtimes) or "the guidelines"
     yield from section(f"The change, in {changed}", _diff_lines(proposal.diff))
     time = [f"about {duration(proposal.minutes)}"] if proposal.minutes else []
     facts = {
@@ -111,6 +115,11 @@ def review_text(proposals: Sequence[results.ProposalView], grants: Sequence[str]
     return "\n\n".join(parts) + grant_section.rstrip()
 
 
+def question_text(proposal: results.ProposalView) -> str:
+    """Return what a person reads before they agree to a change that is then made at once."""
+    return "\n".join(_proposal_lines(proposal))
+
+
 def render_proposals(report: results.Proposals) -> Lines:
     """Render a table of proposals."""
     drafts = [each for each in report.proposals if each.state == "draft"]
@@ -135,11 +144,13 @@ def render_decisions(report: results.Proposals) -> Lines:
     yield _next_command(report.proposals[0])
 
 
-def render_applied(applied: results.ApplyResult) -> Lines:
-    """Render the outcome of applying a change or of rolling it back."""
+def render_applied(
+    applied: results.ApplyResult, *, with_diff: bool = True, timeout: float | None = None
+) -> Lines:
+    """Render the outcome of applying a change, with `timeout` for its checks, or of a rollback."""
     yield bold(_apply_summary(applied))
-    is_taken_back = applied.state == "rolled_back"
-    if not is_taken_back:
+    is_taken_back = applied.undone or applied.state == "rolled_back"
+    if with_diff and not is_taken_back:
         yield from _diff_lines(applied.diff)
     for result in applied.results:
         depth = "" if result.outcome == "skipped" else f" ({result.depth})"
@@ -147,17 +158,23 @@ def render_applied(applied: results.ApplyResult) -> Lines:
         yield wrapped(outcome, 4, f"  {OUTCOME_MARKS[result.outcome]} ")
     if not is_taken_back:
         yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand))
-    yield suggest("proposals", applied.id) if applied.dry_run else suggest("status")
+    if applied.timed_out:
+        longer = max(_PATIENT_SECONDS, 2 * (timeout or 0))
+        yield suggest("apply", applied.id, "--timeout", f"{longer:g}")
+    else:
+        yield suggest("proposals", applied.id) if applied.dry_run else suggest("status")
 
 
 def _apply_summary(applied: results.ApplyResult) -> str:
     if applied.dry_run:
         return f"Applying {applied.id} would make this change. Nothing was written."
+    if applied.timed_out:
+        return f"The check ran out of time, so {applied.id} was undone. You can try it again."
     if applied.undone:
         return f"The check failed, so {applied.id} was undone."
     if applied.state == "rolled_back":
         return f"Rolled back {applied.id}."
-    [runtime] = runtime_names([applied.runtime])
+    runtime = and_list(runtime_names(applied.runtimes))
     if not applied.written:
         return f"Ambit cannot write this change to {runtime}, so it is yours to make."
     proof = ""

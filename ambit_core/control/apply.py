@@ -20,6 +20,8 @@ from ambit_core.control.proposals import (
     ChangeContent,
     ProposalService,
     RuntimeChange,
+    applied_runtimes,
+    combined,
     content_of,
     declaration_state,
     next_state,
@@ -49,7 +51,7 @@ class ApplyResult:
     state: State
     """The state that the proposal is in now."""
     runtime: str
-    """The runtime whose config the change is for."""
+    """The first of `runtimes`."""
     diff: tuple[str, ...]
     """The proposal's edits, as lines that start with `@` (a file), `+` or `-`."""
     written: tuple[str, ...]
@@ -63,6 +65,10 @@ class ApplyResult:
     variables: tuple[str, ...] = ()
     """The environment variables that the person must set for the change to work."""
     dry_run: bool = False
+    runtimes: tuple[str, ...] = ()
+    """The runtimes whose configs the change is for."""
+    timed_out: bool = False
+    """Whether it was undone only as a check ran out of time. It can then be applied again."""
 
 
 @attrs.frozen
@@ -77,7 +83,7 @@ class SwitchResult:
 
 
 def apply(
-    workspace: Workspace, proposal_id: str, to: str | None, dry_run: bool, options: CheckOptions
+    workspace: Workspace, proposal_id: str, to: Sequence[str], dry_run: bool, options: CheckOptions
 ) -> ApplyResult:
     """Spend a proposal's approval, make its change and check it, undoing it if a start fails."""
     workspace.load()
@@ -85,10 +91,12 @@ def apply(
     with service.database.reading() as connection:
         proposal = service.get(connection, proposal_id)
     content = content_of(proposal)
-    variant = _variant(proposal, content, to)
+    changes = _chosen_changes(proposal, content, to)
+    variant, runtimes = combined(changes), tuple(each.runtime for each in changes)
     if not (dry_run and proposal.state == "draft"):
         next_state(proposal, "apply")
-    _check_still_valid(workspace, proposal, content, variant)
+    for change in changes:
+        _check_still_valid(workspace, proposal, content, change)
     old, new, undo = _patched(variant.patches)
     report = ApplyResult(
         proposal.id,
@@ -99,10 +107,12 @@ def apply(
         by_hand=variant.by_hand,
         variables=variant.variables,
         dry_run=dry_run,
+        runtimes=runtimes,
     )
     if dry_run:
         return report
-    proposal = _begin(service, proposal, {"runtime": variant.runtime, "edits": undo})
+    record = {"runtime": variant.runtime, "runtimes": runtimes, "edits": undo}
+    proposal = _begin(service, proposal, record)
     try:
         for path, data in new.items():
             write_config(path, data, expected=old[path])
@@ -118,10 +128,13 @@ def apply(
     # A server that starts was added rightly, even if its browser or database is not there yet.
     if failed := [r for r in results if r.outcome == "failed" and r.depth == "handshake"]:
         outcome = f"failed its check, and was undone: {failed[0].detail}"
-        _undo(service, proposal, "rolled_back", outcome)
+        # A first start may spend its time on a download, so the approval is good for another try.
+        timed_out = all(each.cause == "timed-out" for each in failed)
+        state: State = "approved" if timed_out else "rolled_back"
+        _undo(service, proposal, state, outcome)
         workspace.load(force=True)
-        return attrs.evolve(report, state="rolled_back", undone=True)
-    _finish(service, proposal, "applied", f"applied to {variant.runtime}")
+        return attrs.evolve(report, state=state, undone=True, timed_out=timed_out)
+    _finish(service, proposal, "applied", f"applied to {', '.join(runtimes)}")
     return attrs.evolve(report, state="applied")
 
 
@@ -134,14 +147,17 @@ def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
         content = content_of(proposal)
         next_state(proposal, "roll back")
         _refuse_if_busy(service, connection)
-        variant = _variant(proposal, content, proposal.undo["runtime"])
+        runtimes = applied_runtimes(proposal)
+        variant = combined(content.changes_in(runtimes))
         old, new = _restored(variant, proposal.undo)
         proposal = attrs.evolve(proposal, job=_job("rolled_back"))
         save_proposal(connection, proposal)
     _undo(service, proposal, "rolled_back", "rolled back")
     workspace.load(force=True)
     written = tuple(path for path in new if new[path] != old[path])
-    return ApplyResult(proposal.id, "rolled_back", variant.runtime, variant.diff(), written)
+    return ApplyResult(
+        proposal.id, "rolled_back", variant.runtime, variant.diff(), written, runtimes=runtimes
+    )
 
 
 def recover(workspace: Workspace) -> list[str]:
@@ -185,13 +201,15 @@ def switch(workspace: Workspace, name: str, runtime: str, on: bool) -> SwitchRes
     return SwitchResult(tuple(new), change.by_hand, change.notes)
 
 
-def _variant(proposal: Proposal, content: ChangeContent, to: str | None) -> RuntimeChange:
-    wanted = to and runtime_id(to)
-    for variant in content.variants:
-        if wanted in (None, variant.runtime):
-            return variant
-    offered = ", ".join(variant.runtime for variant in content.variants)
-    raise ProposalError(f"{proposal.id} holds no change for {wanted}, only for {offered}.")
+def _chosen_changes(
+    proposal: Proposal, content: ChangeContent, to: Sequence[str]
+) -> tuple[RuntimeChange, ...]:
+    wanted, offered = list(map(runtime_id, to)), [each.runtime for each in content.variants]
+    if missing := [each for each in wanted if each not in offered]:
+        raise ProposalError(
+            f"{proposal.id} holds no change for {missing[0]}, only for {', '.join(offered)}."
+        )
+    return content.changes_in(wanted)
 
 
 def _check_still_valid(
@@ -210,7 +228,7 @@ def _check_still_valid(
             )
     requests = [
         request_about(view, each)._replace(actor=variant.runtime)
-        for each in content.needs_leave
+        for each in (*content.needs_leave, *variant.needs_leave)
         if each in view.graph
     ]
     decision = decide(policy._replace(budgets=()), requests, now=time.time())
@@ -263,12 +281,14 @@ def _undo(service: ProposalService, proposal: Proposal, state: State, outcome: s
 def _restore_files(
     service: ProposalService, proposal: Proposal, state: State, outcome: str
 ) -> None:
-    variant = _variant(proposal, content_of(proposal), proposal.undo["runtime"])
+    variant = combined(content_of(proposal).changes_in(applied_runtimes(proposal)))
     old, new = _restored(variant, proposal.undo)
     for path, data in new.items():
         if data != old[path]:
             write_config(path, data, expected=old[path])
-    if state == "draft":
+    if state == "approved":
+        proposal = service.renewed(proposal)
+    if state != "rolled_back":
         proposal = attrs.evolve(proposal, undo=None)
     _finish(service, proposal, state, outcome)
 

@@ -5,7 +5,7 @@ An embedded gate uses this module with no workspace, so it must not import one a
 
 import json
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -177,6 +177,13 @@ class ProposalService:
         mark_spent(connection, self.host, proposal.approval.nonce)
         return attrs.evolve(proposal, state=state)
 
+    def renewed(self, proposal: Proposal) -> Proposal:
+        """Return a proposal with a new approval, which expires when its spent one does."""
+        assert proposal.approval
+        approver, expiry = proposal.approval.approver, proposal.approval.expiry
+        approval = self.keys.approve(proposal.id, proposal.hash, approver, expiry)
+        return attrs.evolve(proposal, approval=approval)
+
     def find_approved(self, connection: Connection, topics: Sequence[str]) -> Proposal | None:
         """Return a proposal on one of these topics whose approval can be spent, if there is one."""
         waiting = load_proposals(connection, self.host, topic=topics, state=["approved"])
@@ -196,6 +203,10 @@ class RuntimeChange:
     """The `declaration_state` of each touched or copied declaration, when the draft was made."""
     checks: tuple[str, ...]
     """The ids of the declarations that must pass their check after the change."""
+    needs_leave: tuple[str, ...] = ()
+    """The capabilities and entries that must not be forbidden to this runtime."""
+    takes_away: tuple[str, ...] | None = None
+    """The declarations that it removes or switches off. Older proposals hold None."""
 
     def diff(self) -> tuple[str, ...]:
         """Return the edits as lines that start with `@` (a file), `+` or `-`."""
@@ -222,7 +233,54 @@ class ChangeContent:
     needs_leave: tuple[str, ...]
     """The capabilities and entries that must not be forbidden when the change is applied."""
     variants: tuple[RuntimeChange, ...]
-    """The change for each runtime. The first is applied unless another is asked for."""
+    """The change for each runtime."""
+    is_joint: bool = False
+    """Whether all the variants are applied together. If not, they are alternatives to the first."""
+
+    def changes_in(self, runtimes: Sequence[str]) -> tuple[RuntimeChange, ...]:
+        """Return the changes for these runtimes or, with none, those that are made by default."""
+        if runtimes:
+            return tuple(each for each in self.variants if each.runtime in runtimes)
+        return self.variants if self.is_joint else self.variants[:1]
+
+
+def combined(changes: Sequence[RuntimeChange]) -> RuntimeChange:
+    """Return changes as one, under the first one's runtime.
+
+    Runtimes may share a file, so a patch that several changes hold is made once.
+    """
+    patches: list[Patch] = []
+    for change in changes:
+        patches += [patch for patch in change.patches if patch not in patches]
+    return RuntimeChange(
+        changes[0].runtime,
+        patches=tuple(patches),
+        by_hand=distinct(each.by_hand for each in changes),
+        variables=distinct(each.variables for each in changes),
+        notes=distinct(each.notes for each in changes),
+        expects={name: state for each in changes for name, state in each.expects.items()},
+        checks=distinct(each.checks for each in changes),
+        needs_leave=distinct(each.needs_leave for each in changes),
+        takes_away=distinct(map(_taken_away, changes)),
+    )
+
+
+def _taken_away(change: RuntimeChange) -> Iterable[str]:
+    if change.takes_away is None:  # An older proposal with nothing to check switched servers off.
+        return () if change.checks else change.expects
+    return change.takes_away
+
+
+def distinct(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    """Return the texts of all the lists in order, each once."""
+    return tuple(dict.fromkeys(text for texts in lists for text in texts))
+
+
+def applied_runtimes(proposal: Proposal) -> tuple[str, ...]:
+    """Return the runtimes in which a proposal's change was made, or none if it has not been."""
+    if not proposal.undo:
+        return ()
+    return tuple(proposal.undo.get("runtimes") or [proposal.undo["runtime"]])
 
 
 def declaration_state(declaration: Declaration | None) -> str:
@@ -307,7 +365,9 @@ class ProposalView:
     diff: tuple[str, ...] = ()
     """The edits, as lines that start with `@` (a file), `+` or `-`, with no context lines."""
     runtime: str | None = None
-    """The runtime whose config changes, or the actor who makes the call."""
+    """The first of `runtimes`, or the actor who makes the call."""
+    runtimes: tuple[str, ...] = attrs.field(default=(), kw_only=True)
+    """The runtimes whose configs change. They are changed together, and undone together."""
     other_runtimes: tuple[str, ...] = ()
     """The runtimes in which `apply --to` can make the change instead."""
     alternatives: tuple[Alternative, ...] = ()
@@ -399,14 +459,16 @@ def _with_call(view: ProposalView, proposal: Proposal) -> ProposalView:
 
 def _with_change(view: ProposalView, proposal: Proposal) -> ProposalView:
     content = content_of(proposal)
-    applied_to = proposal.undo and proposal.undo["runtime"]
-    variant = next((v for v in content.variants if v.runtime == applied_to), content.variants[0])
-    others = () if applied_to else content.variants[1:]
+    applied_to = applied_runtimes(proposal)
+    changes = content.changes_in(applied_to)
+    variant = combined(changes)
+    others = () if applied_to else content.variants[len(changes) :]
     return attrs.evolve(
         view,
         steps=content.steps,
         diff=variant.diff(),
         runtime=variant.runtime,
+        runtimes=tuple(each.runtime for each in changes),
         other_runtimes=tuple(each.runtime for each in others),
         alternatives=tuple(
             Alternative(each.runtime, each.diff(), each.variables, each.by_hand, each.notes)

@@ -9,7 +9,7 @@ import attrs
 from ambit_core._base.activity import ServerUse, TimeRange
 from ambit_core._base.inventory import Declaration
 from ambit_core.control.grants import describe_grant
-from ambit_core.control.proposals import content_of
+from ambit_core.control.proposals import applied_runtimes, combined, content_of
 from ambit_core.control.rules import as_grant
 from ambit_core.ledger.history import MIN_CONVERSATIONS, ProjectGrant
 from ambit_core.ledger.log_reader import ProgressCallback
@@ -77,13 +77,13 @@ def load_changes(workspace: Workspace) -> list[AppliedChange]:
 
 def _applied(proposal: Proposal, at: datetime) -> AppliedChange:
     content = content_of(proposal)
-    variant = next(each for each in content.variants if each.runtime == proposal.undo["runtime"])
+    variant = combined(content.changes_in(applied_runtimes(proposal)))
     change = AppliedChange(proposal.id, proposal.title, at)
     if variant.checks:
         supplies = proposal.topic, *content.unlocks
         return attrs.evolve(change, added=_servers(variant.checks), supplies=supplies)
     project = proposal.project if switches_per_project(variant.runtime) else ""
-    return attrs.evolve(change, removed=_servers(variant.expects), project=project)
+    return attrs.evolve(change, removed=_servers(variant.takes_away or ()), project=project)
 
 
 def _servers(declaration_ids: Iterable[str]) -> tuple[ServerKey, ...]:

@@ -186,16 +186,18 @@ class Changes:
         self,
         proposal_id: str,
         *,
-        to: str | None = None,
+        to: str | Sequence[str] | None = None,
         dry_run: bool = False,
         timeout: float | None = None,
         progress: checks.verify.OnProgress | None = None,
     ) -> control.apply.ApplyResult:
         """Make an approved change and check it. If its server cannot start, it is undone.
 
+        If the check only ran out of time, the proposal stays approved and can be applied again.
+
         Args:
             proposal_id: The proposal's id.
-            to: Which of the proposal's runtimes to change.
+            to: Which of the proposal's runtimes to change: one, or several.
             dry_run: Whether only to show the change, and write nothing.
             timeout: The seconds that each check may take. The default is 30.
             progress: A callback that is told when each check starts and ends.
@@ -204,7 +206,7 @@ class Changes:
             ProposalError: The proposal has no valid approval, or no longer fits the config.
         """
         options = checks.verify.CheckOptions(False, timeout, progress)
-        return control.apply.apply(self._real, proposal_id, to, dry_run, options)
+        return control.apply.apply(self._real, proposal_id, _listed(to), dry_run, options)
 
     def rollback(self, proposal_id: str) -> control.apply.ApplyResult:
         """Undo an applied change, and keep every other edit that was made since.
@@ -337,3 +339,7 @@ class Changes:
         if self._workspace.is_sample:
             raise AmbitError("A sample setup has no files to change, and runs nothing.")
         return self._workspace
+
+
+def _listed(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())
