@@ -315,7 +315,7 @@ def _from_runtime(state: WorkspaceState, source: Declaration) -> _Addition:
     server, check = state.scan.servers.get(source.id), state.view.checks[source.id]
     if server is None:
         raise AmbitError(f"{source.source} cannot be read, so {source.name} cannot be ported.")
-    portable, notes = portable_of(server, state.files.machine)
+    portable, notes = portable_of(server, state.files)
     if check.needs_trust:
         warning = f"It comes from {source.source}, which you have not trusted, and will be run."
         notes = (*notes, warning)

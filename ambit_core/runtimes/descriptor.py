@@ -4,6 +4,7 @@ Each module or folder in `clients/` defines one `Runtime`. The defaults describe
 keeps a plain `mcpServers` map in a JSON file, so such a runtime gives only its id, name and file.
 """
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -13,13 +14,15 @@ import attrs
 
 from ambit_core._base.documents import Format
 from ambit_core._base.findings import Finding
+from ambit_core._base.inventory import Scope
+from ambit_core._base.wildcards import matches_wildcard
 from ambit_core.runtimes.editing.model import Edit
 from ambit_core.runtimes.entries import EntryReader, EntryWriter
-from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath
+from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, inside, load_to_edit
 from ambit_core.runtimes.permission_rules import ApprovalSetting, PermissionRule
 from ambit_core.runtimes.posture import Posture
 from ambit_core.runtimes.prompts.formats import PromptFolder
-from ambit_core.runtimes.records import Discovery, ServerConfig
+from ambit_core.runtimes.records import Discovery, ServerConfig, ToolFilter
 from ambit_core.runtimes.sessions import SessionRules
 from ambit_core.runtimes.values import Fields, Keys, dig, texts
 from ambit_core.runtimes.variables import LaunchRules
@@ -57,6 +60,8 @@ class ServerSwitch:
     """Return the files whose entries are merged field by field, if the runtime merges them."""
     edits: Callable[[Files, ServerConfig, bool], FileEdits] | None = None
     """Yield the edits that turn a server on or off, if the switch is outside its entry."""
+    keep_off: Callable[[Files, ServerConfig], FileEdits] | None = None
+    """Yield the edits that keep a new server off throughout its scope, if its entry cannot."""
     is_blocked: Callable[[Files, ServerConfig], bool] = lambda *_: False
     """Return whether an administrator's settings keep a server off."""
     is_per_project: bool = False
@@ -71,6 +76,51 @@ def discard_name(config: ConfigFile, keys: Keys, name: str) -> FileEdits:
     """Yield the edit that takes `name` out of the list at `keys`, if it is in that list."""
     if name in texts(dig(config.data, *keys)):
         yield config.path, Edit(keys, "discard", name)
+
+
+@attrs.frozen(kw_only=True)
+class ToolSwitch:
+    """How a runtime keeps single tools of a server from its model. The default is no way at all."""
+
+    only: str = ""
+    """The key of an entry that lists the only tools to offer."""
+    without: str = ""
+    """The key of an entry that lists the tools to leave out."""
+    edits: Callable[[Files, ServerConfig, str, bool], FileEdits] | None = None
+    """Yield the edits that turn a tool on or off, if the switch is outside the server's entry."""
+    offer_only: Callable[[Files, ServerConfig, Sequence[str]], FileEdits] | None = None
+    """Yield the edits outside a server's entry that turn off all its tools but these."""
+    hidden: Callable[[Files, str], ToolFilter] = lambda *_: ToolFilter()
+    """Return the filter that settings outside its entry put on the server with this name."""
+
+
+def denied_tools(
+    configs: Callable[[Files], list[ConfigFile]],
+    keys: Keys,
+    file_for: Callable[[Files, ServerConfig], Path],
+) -> ToolSwitch:
+    """Return the switch of a runtime whose settings list `mcp__SERVER__TOOL` names at `keys`."""
+
+    def prefix(server: str) -> str:
+        return f"mcp__{re.sub(r'[^A-Za-z0-9_-]', '_', server)}__"
+
+    def hidden(files: Files, server: str) -> ToolFilter:
+        start = prefix(server)
+        rules = [rule for each in configs(files) for rule in texts(dig(each.data, *keys))]
+        names = [rule.removeprefix(start) for rule in rules if rule.startswith(start)]
+        hides_all = "*" in names or start.removesuffix("__") in rules
+        return ToolFilter(() if hides_all else None, tuple(dict.fromkeys(names)), matches_wildcard)
+
+    def edits(files: Files, server: ServerConfig, tool: str, on: bool) -> FileEdits:
+        rule = prefix(server.name) + re.sub(r"[^A-Za-z0-9_*-]", "_", tool)
+        if on:
+            for config in configs(files):
+                yield from discard_name(config, keys, rule)
+        elif not any(rule in texts(dig(each.data, *keys)) for each in configs(files)):
+            config = load_to_edit(files, file_for(files, server), "JSON", keys, list)
+            yield config.path, Edit(keys, "append", rule)
+
+    return ToolSwitch(edits=edits, hidden=hidden)
 
 
 @attrs.frozen(kw_only=True)
@@ -251,6 +301,7 @@ class Runtime:
     session: Callable[[Files], SessionRules] = lambda _: SessionRules()
     """Return how it treats a server once it starts it, for checks to do the same."""
     switch: ServerSwitch = attrs.field(factory=ServerSwitch)
+    tool_switch: ToolSwitch = attrs.field(factory=ToolSwitch)
     permission_rules: Callable[[Files], Iterable[PermissionRule]] = lambda _: ()
     """Return its own allow, ask and deny rules. Of two that match a call, the earlier decides."""
     approval_settings: Callable[[Files], Iterable[ApprovalSetting]] = lambda _: ()
@@ -279,6 +330,15 @@ class Runtime:
         """Return the file for a new server: the first that exists, or else the preferred one."""
         candidates = self.user_files(files)
         return next(filter(files.exists, candidates), candidates[0])
+
+    def file_for(self, files: Files, scope: Scope) -> Path | None:
+        """Return the file for a new server in a scope, or None if that scope has no such file."""
+        if scope == "user":
+            return self.user_file(files)
+        candidates = [
+            each.path for each in inside(files.project_folders[:1], *self.writer.project_files)
+        ]
+        return next(filter(files.exists, candidates), next(iter(candidates), None))
 
     def server_files(self, files: Files) -> list[ScopedPath]:
         """Return those of `user_files`, then of `project_files`, that exist."""

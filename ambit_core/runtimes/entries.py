@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Mapping
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -107,6 +107,8 @@ class EntryReader:
     """Return the entry's filter on the server's tools."""
     start_seconds: Callable[[Fields], float | None] = lambda _: None
     """Return how long the entry gives its server to start, if it says."""
+    call_seconds: Callable[[Fields], float | None] | None = None
+    """Return how long the entry gives a call, if the writer's `time_limits` cannot say it."""
     always_loaded: Callable[[Fields], bool] = lambda _: False
     """Return whether the entry has its tools' definitions sent, where others' are deferred."""
     rejects: Mapping[Quirk, Outcome] = attrs.field(factory=dict)
@@ -114,6 +116,15 @@ class EntryReader:
     schema: EntrySchema = attrs.field(factory=EntrySchema)
     stops_if_unreadable: bool = False
     """Whether one file that does not parse stops the runtime, so that it loads no server."""
+
+
+class TimeLimit(NamedTuple):
+    """A key of an entry that limits how long a server may take to start, to answer, or both."""
+
+    key: str
+    units_per_second: int
+    starts: bool = False
+    calls: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -128,6 +139,13 @@ class EntryWriter:
     """Make the runtime's last changes to a new entry, given the server's name and the entry."""
     container: Callable[[Fields], Keys] | None = None
     """Return the keys that lead to the servers, if they depend on what the file holds."""
+    reshape: Callable[[Keys, EntryFields], EntryFields] = lambda _, entry: entry
+    """Return a finished entry as it is spelled under the keys that `container` gave."""
+    project_files: tuple[str, ...] = ()
+    """The files in a project that can take a new server, the preferred one first."""
+    prefers_file_of: str = ""
+    """The id of a runtime whose project file, if it exists, is read in place of those."""
+    time_limits: tuple[TimeLimit, ...] = ()
     is_list: bool = False
     """Whether the servers are a list of entries, and not a map by name."""
     header: Mapping[str, object] = attrs.field(factory=dict)
@@ -161,6 +179,8 @@ def mcp_add_command(
     def command(name: str, entry: EntryFields) -> list[str] | None:
         keys = entry.keys() - {"type", "tools"}
         start = [program, "mcp", "add", name]
+        if entry.get("tools", ["*"]) != ["*"]:
+            return None
         if keys == {"url"} and entry.get("type") != "sse":
             return [*start, *before_url, entry["url"]]
         if not keys <= {"command", "args", "env", "environment"}:

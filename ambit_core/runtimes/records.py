@@ -53,6 +53,8 @@ class ServerConfig:
     """Whether its entry names an OAuth client, so that the runtime need not register one."""
     start_seconds: float | None = None
     """How long the entry gives the server to start, if it says."""
+    fields: Mapping[str, Any] = attrs.field(factory=dict, repr=False, eq=False)
+    """Its entry as the config spells it."""
     always_loaded: bool = False
     """Whether the entry has its tools' definitions sent, where others' are deferred."""
 

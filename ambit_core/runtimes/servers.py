@@ -236,6 +236,7 @@ def servers_of(
             tools=runtime.reader.tools(entry.fields),
             has_client_id=bool(launch.url) and _has_client_id(entry.fields),
             start_seconds=runtime.reader.start_seconds(entry.fields),
+            fields=entry.fields,
             always_loaded=runtime.reader.always_loaded(entry.fields),
         )
     return tuple(servers.values())

@@ -18,7 +18,13 @@ import attrs
 
 from ambit_core._base.documents import format_of
 from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch
-from ambit_core.runtimes.entries import EntryFields, EntryReader, EntryWriter, common_launch
+from ambit_core.runtimes.entries import (
+    EntryFields,
+    EntryReader,
+    EntryWriter,
+    TimeLimit,
+    common_launch,
+)
 from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, check_container, inside
 from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.records import Discovery, ModelConfig, ModelProvider
@@ -172,6 +178,8 @@ RUNTIME = Runtime(
         is_list=True,
         header={"name": "Local Config", "version": "1.0.0", "schema": "v1"},
         variables_file=lambda files: _user_folder(files) / ".env",
+        project_files=(".continue/mcpServers/ambit.yaml",),
+        time_limits=(TimeLimit("connectionTimeout", 1000, starts=True),),
     ),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.SECRET,), variable_store="a .env file or its hub", folder="project"

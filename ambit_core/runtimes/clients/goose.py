@@ -14,12 +14,13 @@ folder are not confirmed.
 from pathlib import Path
 
 from ambit_core._base.secret_names import word_set
-from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch
+from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch, ToolSwitch
 from ambit_core.runtimes.entries import (
     EntryFields,
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     tool_filter,
 )
@@ -109,7 +110,7 @@ def _prompt_folders(files: Files) -> list[PromptFolder]:
 def _finish_entry(name: str, entry: EntryFields) -> EntryFields:
     if used := variables_in(entry.get("uri", ""), *entry.get("headers", {}).values()):
         entry["env_keys"] = list(used)
-    return {"name": name, "enabled": True, **entry, "timeout": 300}
+    return {"name": name, "enabled": True, **entry, "timeout": entry.get("timeout", 300)}
 
 
 def _approval_settings(files: Files) -> list[ApprovalSetting]:
@@ -147,7 +148,9 @@ RUNTIME = Runtime(
         bridged=("sse",),
         forwards="env_keys",
         keeps_cwd=False,
+        time_limits=(TimeLimit("timeout", 1, starts=True, calls=True),),
     ),
+    tool_switch=ToolSwitch(only="available_tools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.BRACED, VariableSyntax.BARE),
         variable_store="its keyring",

@@ -8,8 +8,8 @@ The format of its servers was taken from its documentation. Of how it starts a s
 `${NAME}` is confirmed there.
 """
 
-from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch, in_home
-from ambit_core.runtimes.entries import EntryReader, tool_filter
+from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch, ToolSwitch, in_home
+from ambit_core.runtimes.entries import EntryReader, EntryWriter, tool_filter
 from ambit_core.runtimes.files import Files, ScopedPath, inside
 from ambit_core.runtimes.permission_rules import approved_tools
 from ambit_core.runtimes.prompts.formats import (
@@ -60,6 +60,8 @@ RUNTIME = Runtime(
     prompt_folders=_prompt_folders,
     always_read={".kiro/steering/*.md": lambda fields: fields.get("inclusion") in (None, "always")},
     reader=EntryReader(tools=lambda fields: tool_filter(without=fields.get("disabledTools"))),
+    writer=EntryWriter(project_files=(".kiro/settings/mcp.json",)),
+    tool_switch=ToolSwitch(without="disabledTools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.BRACED, VariableSyntax.PREFIXED), folder="project"
     ),

@@ -12,8 +12,15 @@ starting folder are not confirmed.
 from collections.abc import Iterator
 from pathlib import Path
 
-from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch
-from ambit_core.runtimes.entries import STANDARD_TYPES, EntryReader, EntryWriter, Quirk, tool_filter
+from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch, ToolSwitch
+from ambit_core.runtimes.entries import (
+    STANDARD_TYPES,
+    EntryReader,
+    EntryWriter,
+    Quirk,
+    TimeLimit,
+    tool_filter,
+)
 from ambit_core.runtimes.files import Files, ScopedPath, inside, user_paths
 from ambit_core.runtimes.permission_rules import approved_tools
 from ambit_core.runtimes.prompts.formats import STRICTLY_NAMED_SKILL, folders_of, skills_under
@@ -81,7 +88,12 @@ RUNTIME = Runtime(
         rejects={Quirk.UNTYPED_URL: SKIPS},
         schema=EntrySchema(types=("stdio", "streamable-http", "sse"), outcome=lambda _: SKIPS),
     ),
-    writer=EntryWriter(types=STANDARD_TYPES | {"http": "streamable-http"}),
+    writer=EntryWriter(
+        types=STANDARD_TYPES | {"http": "streamable-http"},
+        project_files=(".roo/mcp.json",),
+        time_limits=(TimeLimit("timeout", 1, calls=True),),
+    ),
+    tool_switch=ToolSwitch(without="disabledTools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.PREFIXED,),
         builtins={"workspaceFolder": "project"},

@@ -137,6 +137,7 @@ RUNTIME = Runtime(
     writer=EntryWriter(
         types=STANDARD_TYPES,
         command=lambda name, entry: ["code", "--add-mcp", json.dumps({"name": name, **entry})],
+        project_files=(".vscode/mcp.json",),
     ),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.PREFIXED, VariableSyntax.INPUT),

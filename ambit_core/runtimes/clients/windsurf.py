@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ambit_core._base.findings import Finding
 from ambit_core._base.secret_names import word_set
-from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch
+from ambit_core.runtimes.descriptor import AgentInputs, Runtime, ServerSwitch, ToolSwitch
 from ambit_core.runtimes.entries import EntryReader, EntryWriter, common_launch, tool_filter
 from ambit_core.runtimes.files import Files, ScopedPath, inside
 from ambit_core.runtimes.launch.model import Launch
@@ -93,6 +93,7 @@ RUNTIME: Runtime = Runtime(
         schema=EntrySchema(keys=word_set("command args env url serverUrl headers")),
     ),
     writer=EntryWriter(keys={"url": "serverUrl"}),
+    tool_switch=ToolSwitch(without="disabledTools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.PREFIXED,), private_prefixes=("file:",), folder="project"
     ),

@@ -118,7 +118,11 @@ RUNTIME = Runtime(
     reader=EntryReader(
         launch=_launch, schema=EntrySchema(shapes={"args": Shape.LIST, "env": Shape.MAP})
     ),
-    writer=EntryWriter(bridged=("sse",), keeps_cwd=False),
+    writer=EntryWriter(
+        bridged=("sse",),
+        keeps_cwd=False,
+        project_files=(".zed/settings.json",),
+    ),
     launch_rules=LaunchRules(expands_tilde=True, splits_command=True, folder="project"),
     approval_settings=_approval_settings,
     switch=ServerSwitch(keys=("enabled",), advice='Write "enabled": false.'),

@@ -47,6 +47,12 @@ class PortableServer:
     url: str | None = None
     headers: Mapping[str, str] = attrs.field(factory=dict)
     transport: Literal["stdio", "http", "sse"] = "stdio"
+    enabled: bool = True
+    only_tools: tuple[str, ...] | None = None
+    """The names or patterns of the tools to offer, or None to offer all."""
+    without_tools: tuple[str, ...] = ()
+    start_seconds: float | None = None
+    call_seconds: float | None = None
 
 
 @attrs.frozen

@@ -2,20 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
 from ambit_core._base.errors import AmbitError
-from ambit_core._base.redaction import MASK, distinctive, mask
-from ambit_core._base.secret_names import is_secret_name
+from ambit_core._base.redaction import MASK, distinctive, mask, safe_text
+from ambit_core._base.secret_names import is_secret_name, word_set
 from ambit_core.runtimes.editing.model import PortableServer, fill, launch_of, rewrite, texts_of
+from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.launch.commands import command_of
 from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.launch.secrets import MAX_MASKED_SECRETS, Secret, literal_secrets
 from ambit_core.runtimes.machine import Machine
 from ambit_core.runtimes.records import ServerConfig
+from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.resolution import Expansion
+from ambit_core.runtimes.sessions import seconds_in
 from ambit_core.runtimes.variables import (
     VariableSyntax,
     is_clearly_bare,
@@ -26,6 +29,16 @@ from ambit_core.runtimes.variables import (
 
 _PROBE = "qzvkwjxpfh"
 """A meaningless word, put in a position to test whether a secret is expected there."""
+LAUNCH_KEYS = word_set("""
+    type transport transportType command cmd args env envs environment env_vars env_keys cwd url uri
+    serverUrl httpUrl headers http_headers env_http_headers bearer_token_env_var apiKey
+    requestOptions
+""")
+"""The keys with which any runtime's entry says what to start or contact."""
+# These carry over, say nothing that matters, or get a note of their own.
+_ACCOUNTED_FOR = LAUNCH_KEYS | word_set(
+    "name source enabled disabled startup_timeout_ms oauth settings with envFile headersHelper"
+)
 _PLAIN_LABELS = {"authorization": "token", "url": "secret", "argument": "secret"}
 
 
@@ -35,8 +48,24 @@ _UNMISTAKABLE = tuple(
 )
 
 
-def portable_of(server: ServerConfig, machine: Machine) -> tuple[PortableServer, tuple[str, ...]]:
+@attrs.frozen(repr=False)
+class PortedServer:
+    """A server in a form that any runtime can take, with what was taken out of it."""
+
+    server: PortableServer
+    notes: tuple[str, ...] = ()
+    secrets: Mapping[str, str] = attrs.field(factory=dict)
+    """The literal secret that each new variable stands for. It never leaves the process."""
+
+
+def portable_of(server: ServerConfig, files: Files) -> tuple[PortableServer, tuple[str, ...]]:
     """Return the server in a form that any runtime can take, and notes on what is lost."""
+    ported = port_launch(server, files.machine)
+    return with_settings(ported.server, server, files), ported.notes
+
+
+def port_launch(server: ServerConfig, machine: Machine) -> PortedServer:
+    """Return what a server starts or contacts, without its switch, tool filter and time-outs."""
     literals = literal_secrets(server.launch)
     hidden = distinctive(each.value for each in literals)
     name = mask(server.name, hidden)
@@ -54,12 +83,42 @@ def portable_of(server: ServerConfig, machine: Machine) -> tuple[PortableServer,
 
     used = repr(portable)
     notes = [
-        f"Set {variable} to the secret ({label}) that {server.source} holds."
-        for variable, label in moved.items()
+        f"Set {variable} to the secret ({secret.label}) that {server.source} holds."
+        for variable, secret in moved.items()
         if reference(variable) in used
     ]
     notes += [*translation.notes, *_left_behind(server)]
-    return portable, tuple(dict.fromkeys(mask(note, hidden) for note in notes))
+    return PortedServer(
+        portable,
+        tuple(dict.fromkeys(mask(note, hidden) for note in notes)),
+        {variable: secret.value for variable, secret in moved.items()},
+    )
+
+
+def with_settings(portable: PortableServer, server: ServerConfig, files: Files) -> PortableServer:
+    """Return `portable` with the switch, tool filter and time-outs that `server` has."""
+    outside = RUNTIMES[server.runtime].tool_switch.hidden(files, server.name)
+    only = server.tools.only
+    if only is None or "*" in only:
+        only = outside.only
+    elif outside.only is not None:
+        only = tuple(filter(outside.allows, only))
+    return attrs.evolve(
+        portable,
+        enabled=server.enabled,
+        only_tools=only,
+        without_tools=tuple(dict.fromkeys((*server.tools.without, *outside.without))),
+        start_seconds=server.start_seconds,
+        call_seconds=_call_seconds(server),
+    )
+
+
+def _call_seconds(server: ServerConfig) -> float | None:
+    runtime = RUNTIMES[server.runtime]
+    if runtime.reader.call_seconds:
+        return runtime.reader.call_seconds(server.fields)
+    limit = next((each for each in runtime.writer.time_limits if each.calls), None)
+    return seconds_in(server.fields.get(limit.key), limit.units_per_second) if limit else None
 
 
 def _check_portable(server: ServerConfig, name: str) -> None:
@@ -75,8 +134,12 @@ def _check_portable(server: ServerConfig, name: str) -> None:
 def _left_behind(server: ServerConfig) -> Iterator[str]:
     """Yield a note on each setting of the server that does not carry over."""
     launch = server.launch
-    if (server.tools.only is not None and "*" not in server.tools.only) or server.tools.without:
-        yield "Its tool filter does not carry over, so every tool will be offered."
+    runtime = RUNTIMES[server.runtime]
+    carried = {runtime.tool_switch.only, runtime.tool_switch.without, *_ACCOUNTED_FOR}
+    carried |= {limit.key for limit in runtime.writer.time_limits}
+    if keys := [str(key) for key, value in server.fields.items() if value and key not in carried]:
+        named = ", ".join(safe_text(key) for key in keys[:10])
+        yield f"These settings of its entry do not carry over: {named}."
     if any(key.startswith("oauth.") for key in launch.settings):
         yield "Its OAuth settings and login do not carry over. Sign in again."
     elif launch.settings:
@@ -89,8 +152,6 @@ def _left_behind(server: ServerConfig) -> Iterator[str]:
         yield "It comes with a plugin or extension, whose files move when that is updated."
     if server.scope == "project":
         yield "It was declared for one project, and may depend on that folder."
-    if not server.enabled:
-        yield "It is switched off where it comes from."
 
 
 class _Translation:
@@ -179,12 +240,12 @@ class _Translation:
 
 def _scrub(
     server: PortableServer, name: str, known: Sequence[Secret]
-) -> tuple[PortableServer, dict[str, str]]:
-    """Return the server with `${NAME}` for each secret, and where each secret was, by NAME."""
+) -> tuple[PortableServer, dict[str, Secret]]:
+    """Return the server with `${NAME}` for each secret, and the secrets by NAME."""
     secrets = {each.value: each for each in [*literal_secrets(launch_of(server)), *known]}
     if len(secrets) > MAX_MASKED_SECRETS:
         raise AmbitError(f"{name!r} holds too many secrets to port.")
-    moved: dict[str, str] = {}
+    moved: dict[str, Secret] = {}
     # The longest goes first, so that a secret which contains another leaves nothing behind.
     for secret in sorted(secrets.values(), key=lambda each: -len(each.value)):
         keys = [key for key, value in server.env.items() if _is_all_of(secret, key, value)]
@@ -193,7 +254,7 @@ def _scrub(
         variable = whole[0] if whole else _new_name(server, name, secret.label)
         env = {**server.env, **{key: reference(names[key]) for key in keys}}
         server = _replace(attrs.evolve(server, env=env), secret.value, reference(variable))
-        moved |= {variable: secret.label} | {names[key]: key for key in keys}
+        moved |= {variable: secret} | {names[key]: Secret(key, secret.value) for key in keys}
 
     left = [*texts_of(server), *server.env, *server.headers]
     has_leftover = any(mask(text, distinctive(secrets)) != text for text in left)

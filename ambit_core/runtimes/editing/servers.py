@@ -3,12 +3,14 @@
 import json
 import re
 import shlex
+from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
 import attrs
 
 from ambit_core._base.errors import AmbitError, ConfigError, UnknownIdError
+from ambit_core._base.inventory import Scope
 from ambit_core._base.secret_names import is_ambient_name
 from ambit_core.runtimes.descriptor import FileEdits, ManualSwitchError, Runtime, ServerSwitch
 from ambit_core.runtimes.editing.files import is_writable
@@ -22,6 +24,7 @@ from ambit_core.runtimes.editing.model import (
     spell,
     texts_of,
 )
+from ambit_core.runtimes.editing.settings import settings_for
 from ambit_core.runtimes.entries import EntryFields, repeat_flag
 from ambit_core.runtimes.files import ConfigFile, Files, load_to_edit
 from ambit_core.runtimes.launch.commands import program_of
@@ -55,59 +58,114 @@ class _FittedServer:
 # Adding a server
 
 
-def add_server(files: Files, runtime: str, name: str, server: PortableServer) -> ConfigChange:
-    """Return the change that adds a server, which holds no secret, to the person's own config."""
+def add_server(
+    files: Files, runtime: str, name: str, server: PortableServer, scope: Scope = "user"
+) -> ConfigChange:
+    """Return the change that adds a server, which holds no secret, to a runtime's config.
+
+    Its switch, tool filter and time-outs are written too, and a note names any that cannot be.
+    """
     if runtime not in RUNTIMES:
         raise UnknownIdError.among(f"No runtime is called {runtime!r}.", runtime, RUNTIMES)
     target, writer = RUNTIMES[runtime], RUNTIMES[runtime].writer
     _check_server(target, name, server)
-    config, container = _destination(files, target)
+    config, container = _destination(files, target, scope)
     is_declared = any(each.name == name for each in read_runtime(files, target).servers)
     if is_declared or name in mapping(dig(config.data, *container)):
         raise AmbitError(f"{target.name} already has a server called {name!r}.")
 
-    notes = []
-    if server.transport in writer.bridged:
-        server = _bridged(server)
-        notes.append(f"{target.name} reaches it through {BRIDGE}, which needs Node.js.")
-    if server.cwd and not writer.keeps_cwd:
-        notes.append(f"{target.name} may ignore its working directory.")
-
-    fitted = _fit_references(server, target, files.machine.home)
-    if fitted is None:
-        entry = entry_for(target, name, spell(server, "<NAME>"))
-        notes.append(f"{target.name} cannot refer to a variable there, and Ambit writes no secret.")
-        steps = _manual_steps(target, config.path, container, name, entry, _FILL_IN)
-        return ConfigChange(by_hand=steps, notes=tuple(notes))
-
-    entry = entry_for(target, name, fitted.server, fitted.forwarded)
-    variables = tuple(each for each in fitted.variables if not is_ambient_name(each))
-    notes += fitted.notes
-    if variables and writer.variables_file:
-        notes.append(f"{target.name} reads variables from {writer.variables_file(files)}.")
-    launch = launch_of(fitted.server)
-    added = ServerConfig(runtime, name, config.source, "user", launch, server.transport)
-    if _is_listed_off(files, target.switch, added):
+    added = ServerConfig(
+        runtime,
+        name,
+        config.source,
+        scope,
+        launch_of(server),
+        server.transport,
+        from_repository=scope == "project",
+    )
+    settings = settings_for(files, added, server)
+    draft = draft_entry(files, target, name, server, settings.fields)
+    entry, notes = writer.reshape(container, draft.entry), [*draft.notes, *settings.notes]
+    if server.enabled and _is_listed_off(files, target.switch, added):
         notes.append(f"A list in {target.name}'s settings keeps it off until it is switched on.")
-    if not is_writable(config.path):
-        notes.append(f"Ambit cannot write {config.source}.")
-        argv = writer.command(name, entry)
-        steps = (
-            shlex.join(argv) if argv else _manual_steps(target, config.path, container, name, entry)
-        )
-        return ConfigChange(by_hand=steps, variables=variables, notes=tuple(notes))
+    if draft.needs_filling_in or not is_writable(config.path):
+        also, argv = _FILL_IN, None
+        if not draft.needs_filling_in:
+            also, argv = "", writer.command(name, entry) if scope == "user" else None
+            notes.append(f"Ambit cannot write {config.source}.")
+        if settings.edits:
+            notes.append("Its switch and its tool filter, if it has one, must be set by hand too.")
+        steps = _manual_steps(target, config.path, container, name, entry, also)
+        return ConfigChange((), shlex.join(argv) if argv else steps, draft.variables, tuple(notes))
 
     edits = [Edit((key,), "set", value) for key, value in writer.header.items() if not config.data]
     if writer.is_list:
         edits.append(Edit(container, "append", entry))
     else:
         edits.append(Edit((*container, name), "set", entry))
-    patch = Patch(config.source, target.file_format, tuple(edits))
-    return ConfigChange((patch,), variables=variables, notes=tuple(notes))
+    located = [*((config.path, edit) for edit in edits), *settings.edits]
+    return ConfigChange(patches_of(target, located, scope), "", draft.variables, tuple(notes))
+
+
+def patches_of(
+    runtime: Runtime, edits: Iterable[tuple[Path, Edit]], scope: Scope
+) -> tuple[Patch, ...]:
+    """Return one patch for each of a runtime's files that the edits are for."""
+    by_path: dict[Path, list[Edit]] = {}
+    for path, edit in edits:
+        by_path.setdefault(path, []).append(edit)
+    return tuple(
+        Patch(str(path), runtime.file_format, tuple(each)) for path, each in by_path.items()
+    )
+
+
+@attrs.frozen
+class EntryDraft:
+    """A server's entry in one runtime's words."""
+
+    entry: EntryFields
+    variables: tuple[str, ...]
+    """The variables that the person must set."""
+    notes: tuple[str, ...]
+    needs_filling_in: bool = False
+    """Whether it has `<NAME>` where the runtime cannot refer to a variable."""
+
+
+def draft_entry(
+    files: Files,
+    runtime: Runtime,
+    name: str,
+    server: PortableServer,
+    settings: EntryFields | None = None,
+) -> EntryDraft:
+    """Return the entry with which a runtime starts a server, with any further `settings` in it."""
+    writer, notes = runtime.writer, []
+    if server.transport in writer.bridged:
+        server = _bridged(server)
+        notes.append(f"{runtime.name} reaches it through {BRIDGE}, which needs Node.js.")
+    if server.cwd and not writer.keeps_cwd:
+        notes.append(f"{runtime.name} may ignore its working directory.")
+
+    fitted = _fit_references(server, runtime, files.machine.home)
+    if fitted is None:
+        entry = entry_for(runtime, name, spell(server, "<NAME>"), settings=settings)
+        why = f"{runtime.name} cannot refer to a variable there, and Ambit writes no secret."
+        return EntryDraft(entry, (), (*notes, why), needs_filling_in=True)
+
+    variables = tuple(each for each in fitted.variables if not is_ambient_name(each))
+    notes += fitted.notes
+    if variables and writer.variables_file:
+        notes.append(f"{runtime.name} reads variables from {writer.variables_file(files)}.")
+    entry = entry_for(runtime, name, fitted.server, fitted.forwarded, settings)
+    return EntryDraft(entry, variables, tuple(notes))
 
 
 def entry_for(
-    runtime: Runtime, name: str, server: PortableServer, forwarded: tuple[str, ...] = ()
+    runtime: Runtime,
+    name: str,
+    server: PortableServer,
+    forwarded: tuple[str, ...] = (),
+    settings: EntryFields | None = None,
 ) -> EntryFields:
     """Return the entry that the runtime accepts for a server."""
     writer = runtime.writer
@@ -120,7 +178,7 @@ def entry_for(
     if writer.forwards and forwarded:
         fields[writer.forwards] = list(forwarded)
     own = {writer.keys.get(key, key): value for key, value in fields.items() if value is not None}
-    return writer.finish(name, own)
+    return writer.finish(name, own | (settings or {}))
 
 
 def _check_server(runtime: Runtime, name: str, server: PortableServer) -> None:
@@ -134,9 +192,11 @@ def _check_server(runtime: Runtime, name: str, server: PortableServer) -> None:
         raise AmbitError(f"The server's {secrets[0].label} is a secret. Write it as ${{NAME}}.")
 
 
-def _destination(files: Files, runtime: Runtime) -> tuple[ConfigFile, Keys]:
+def _destination(files: Files, runtime: Runtime, scope: Scope) -> tuple[ConfigFile, Keys]:
     """Return the file for a new server, and the keys that lead to the servers in it."""
-    writer, path = runtime.writer, runtime.user_file(files)
+    writer, path = runtime.writer, runtime.file_for(files, scope)
+    if path is None:
+        raise AmbitError(f"{runtime.name} reads no servers from a project's files.")
     config = load_to_edit(files, path, runtime.file_format, ())
     container = writer.container(config.data) if writer.container else runtime.container
     kind = list if writer.is_list else dict

@@ -27,7 +27,7 @@ def port(machine, tmp_path):
         save_server(tmp_path, runtime, entry)
         here = attrs.evolve(machine, project_folders=folders)
         (server,) = discover(Files(here)).servers
-        return portable_of(server, here)
+        return portable_of(server, Files(here))
 
     return port
 
@@ -39,9 +39,9 @@ def test_no_secret_of_a_sample_machine_survives(case, machine, tmp_path):
     for server in discover(Files(machine)).servers:
         if server.transport == "ws" or not (server.launch.command or server.launch.url):
             with pytest.raises(AmbitError):
-                portable_of(server, machine)
+                portable_of(server, Files(machine))
             continue
-        portable, notes = portable_of(server, machine)
+        portable, notes = portable_of(server, Files(machine))
         changes = [add_server(empty, runtime, "ported", portable) for runtime in RUNTIMES]
         assert all(bool(change.patches) != bool(change.by_hand) for change in changes)
         result = repr((portable, notes, changes))
@@ -133,11 +133,11 @@ def test_a_line_is_split_and_an_editors_variables_are_filled_in(port, home, proj
 @pytest.mark.parametrize(
     ("runtime", "fields", "word"),
     [
-        ("gemini-cli", {"excludeTools": ["delete"]}, "tool filter"),
+        ("gemini-cli", {"trust": True}, "trust"),
         ("claude-code", {"oauth": {"clientSecret": SECRET}}, "OAuth"),
         ("claude-code", {"headersHelper": f"sign --token {SECRET}"}, "headersHelper"),
         ("vscode", {"envFile": ".env"}, "envFile"),
-        ("kiro", {"disabled": True}, "switched off"),
+        ("kiro", {"timeout": 5000, "autoApprove": []}, "over: timeout."),
     ],
 )
 def test_what_does_not_carry_over_is_named(runtime, fields, word, port):

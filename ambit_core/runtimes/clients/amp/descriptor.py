@@ -15,7 +15,9 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from ambit_core.runtimes.descriptor import AgentInputs, Runtime
+import attrs
+
+from ambit_core.runtimes.descriptor import AgentInputs, Runtime, denied_tools
 from ambit_core.runtimes.entries import (
     EntryReader,
     EntryWriter,
@@ -23,7 +25,7 @@ from ambit_core.runtimes.entries import (
     mcp_add_command,
     tool_filter,
 )
-from ambit_core.runtimes.files import Files, ScopedPath
+from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath
 from ambit_core.runtimes.permission_rules import (
     ApprovalKey,
     ApprovalSetting,
@@ -45,6 +47,7 @@ from ambit_core.runtimes.values import Fields, flatten, mapping, one_or_more, se
 from ambit_core.runtimes.variables import LaunchRules, VariableSyntax
 
 _EFFECTS: dict[str | None, RuleEffect] = {"allow": "allow", "ask": "ask", "reject": "deny"}
+_PROJECT_FILES = (".amp/settings.json", ".amp/settings.jsonc")
 _MATCHED_ARGUMENTS = ("cmd", "command", "path")
 _MODE = ApprovalKey(
     ("amp.dangerouslyAllowAll",),
@@ -64,6 +67,10 @@ def _footprint(files: Files) -> list[ScopedPath]:
     return RUNTIME.server_files(files) + folders
 
 
+def _settings(files: Files) -> list[ConfigFile]:
+    return files.load_all(RUNTIME.server_files(files), "JSON")
+
+
 def _prompt_folders(files: Files) -> list[PromptFolder]:
     roots = skills_under(files, ".claude", ".agents") + xdg_skills(files)
     roots += files.find(files.machine.xdg_config / "amp/skills")
@@ -77,7 +84,7 @@ def _matches_glob(pattern: str, name: str) -> bool:
 
 def _permission_rules(files: Files) -> Iterator[PermissionRule]:
     """Yield the project's rules, then the person's. The first one that matches decides."""
-    for config in reversed(files.load_all(RUNTIME.server_files(files), "JSON")):
+    for config in reversed(_settings(files)):
         for rule in map(mapping, sequence(config.data.get("amp.permissions"))):
             tool, effect = string(rule.get("tool")), _EFFECTS.get(string(rule.get("action")))
             if tool and effect:
@@ -100,7 +107,7 @@ def _globs(rule: Fields) -> list[str]:
 
 
 def _approval_settings(files: Files) -> list[ApprovalSetting]:
-    return [_MODE.read(files.load_all(RUNTIME.server_files(files), "JSON"))]
+    return [_MODE.read(_settings(files))]
 
 
 RUNTIME = Runtime(
@@ -112,7 +119,7 @@ RUNTIME = Runtime(
     in_terminal=True,
     inputs=AgentInputs(instructions=("AGENTS.md", "AGENT.md"), user_instructions=("AGENTS.md",)),
     user_files=_user_files,
-    project_files=(".amp/settings.json", ".amp/settings.jsonc"),
+    project_files=_PROJECT_FILES,
     container=("amp.mcpServers",),
     footprint=_footprint,
     prompt_folders=_prompt_folders,
@@ -125,7 +132,14 @@ RUNTIME = Runtime(
             Quirk.NOT_A_MAP: Outcome("cannot list its servers", "server"),
         },
     ),
-    writer=EntryWriter(command=mcp_add_command("amp")),
+    writer=EntryWriter(
+        command=mcp_add_command("amp"),
+        project_files=_PROJECT_FILES,
+    ),
+    tool_switch=attrs.evolve(
+        denied_tools(_settings, ("amp.tools.disable",), lambda _, server: Path(server.source)),
+        only="includeTools",
+    ),
     launch_rules=LaunchRules(syntaxes=(VariableSyntax.BRACED,)),
     approval_settings=_approval_settings,
     permission_rules=_permission_rules,

@@ -51,6 +51,7 @@ from ambit_core.runtimes.descriptor import (
     RuleFolder,
     Runtime,
     ServerSwitch,
+    denied_tools,
     discard_name,
     grouped_hook_with_on_failure,
 )
@@ -61,6 +62,7 @@ from ambit_core.runtimes.entries import (
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     oauth_settings,
 )
@@ -381,6 +383,22 @@ def _add_command(name: str, entry: EntryFields) -> list[str]:
     return ["claude", "mcp", "add-json", "--scope", "user", name, json.dumps(entry)]
 
 
+def _settings_beside(files: Files, server: ServerConfig) -> Path:
+    """Return the settings file that holds wherever a server's entry does."""
+    if server.scope == "user":
+        return _settings_file(files)
+    name = "settings.json" if server.from_repository else "settings.local.json"
+    return files.machine.project_folders[0] / ".claude" / name
+
+
+def _keep_off(files: Files, server: ServerConfig) -> FileEdits:
+    """Yield the edit that keeps a new server off. The switch of /mcp holds for one project only."""
+    edit = Edit(("deniedMcpServers",), "append", {"serverName": server.name})
+    if server.from_repository:
+        edit = Edit(("disabledMcpjsonServers",), "append", server.name)
+    yield load_to_edit(files, _settings_beside(files, server), "JSON", edit.keys, list).path, edit
+
+
 def _switch_edits(files: Files, server: ServerConfig, on: bool) -> FileEdits:
     """Yield the edits to the lists of disabled servers, which are kept for each project."""
     state = load_to_edit(files, state_file(files), "JSON", ("projects",))
@@ -402,6 +420,10 @@ def _switch_edits(files: Files, server: ServerConfig, on: bool) -> FileEdits:
         raise ManualSwitchError("by enabling its plugin with /plugin in Claude Code")
     for project in projects:
         yield from discard_name(state, ("projects", project, "disabledMcpServers"), server.name)
+    denial = {"serverName": server.name}
+    for config in settings:
+        if denial in sequence(config.data.get("deniedMcpServers")):
+            yield config.path, Edit(("deniedMcpServers",), "discard", denial)
     if server.from_repository:
         refusals = [(state, ("projects", project)) for project in projects]
         for config, section in [*refusals, *((each, ()) for each in settings)]:
@@ -491,7 +513,14 @@ RUNTIME = Runtime(
             },
         ),
     ),
-    writer=EntryWriter(types=STANDARD_TYPES, keeps_cwd=False, command=_add_command),
+    writer=EntryWriter(
+        types=STANDARD_TYPES,
+        keeps_cwd=False,
+        command=_add_command,
+        project_files=(".mcp.json",),
+        time_limits=(TimeLimit("timeout", 1000, calls=True),),
+    ),
+    tool_switch=denied_tools(all_settings, ("permissions", "deny"), _settings_beside),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.BRACED, VariableSyntax.DEFAULTED),
         builtins={"CLAUDE_PROJECT_DIR": "project"},
@@ -503,6 +532,7 @@ RUNTIME = Runtime(
     session=lambda files: sessions.session_rules(files, all_settings(files)),
     switch=ServerSwitch(
         edits=_switch_edits,
+        keep_off=_keep_off,
         is_blocked=_is_blocked,
         is_per_project=True,
         advice="Switch it off with /mcp in Claude Code, or remove it.",

@@ -30,6 +30,7 @@ from ambit_core.runtimes.descriptor import (
     HookSetup,
     Runtime,
     ServerSwitch,
+    ToolSwitch,
     grouped_hook_with_on_failure,
 )
 from ambit_core.runtimes.entries import (
@@ -37,6 +38,7 @@ from ambit_core.runtimes.entries import (
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     mcp_add_command,
     tool_filter,
@@ -351,7 +353,13 @@ RUNTIME = Runtime(
         forwards="env_vars",
         header_variable=_header_variable,
         command=mcp_add_command("codex", "--url"),
+        project_files=(".codex/config.toml",),
+        time_limits=(
+            TimeLimit("startup_timeout_sec", 1, starts=True),
+            TimeLimit("tool_timeout_sec", 1, calls=True),
+        ),
     ),
+    tool_switch=ToolSwitch(only="enabled_tools", without="disabled_tools"),
     launch_rules=LaunchRules(
         how_to_refer="Name the variable in env_vars, env_http_headers or bearer_token_env_var.",
         inherits=False,

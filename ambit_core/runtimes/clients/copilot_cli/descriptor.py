@@ -28,6 +28,7 @@ from ambit_core.runtimes.descriptor import (
     RuleFolder,
     Runtime,
     ServerSwitch,
+    ToolSwitch,
     discard_name,
 )
 from ambit_core.runtimes.editing.model import Edit
@@ -36,6 +37,7 @@ from ambit_core.runtimes.entries import (
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     mcp_add_command,
     tool_filter,
     typed_transport,
@@ -143,6 +145,11 @@ def _switch_edits(files: Files, server: ServerConfig, on: bool) -> FileEdits:
         yield settings.path, Edit(keys, "append", server.name)
 
 
+def _keep_off(files: Files, server: ServerConfig) -> FileEdits:
+    if server.scope == "user":  # A project has no file for the switch.
+        yield from _switch_edits(files, server, False)
+
+
 RUNTIME = Runtime(
     id="copilot-cli",
     name="Copilot CLI",
@@ -190,9 +197,13 @@ RUNTIME = Runtime(
     ),
     writer=EntryWriter(
         types=STANDARD_TYPES | {"stdio": "local"},
-        finish=lambda _, entry: {**entry, "tools": ["*"]},
+        finish=lambda _, entry: {**entry, "tools": entry.get("tools", ["*"])},
         command=mcp_add_command("copilot", "--transport", "http"),
+        project_files=(_PROJECT_FILE,),
+        prefers_file_of="claude-code",
+        time_limits=(TimeLimit("timeout", 1000, calls=True),),
     ),
+    tool_switch=ToolSwitch(only="tools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.BRACED, VariableSyntax.BARE, VariableSyntax.DEFAULTED),
         expands_tilde_in_cwd=True,
@@ -203,6 +214,7 @@ RUNTIME = Runtime(
     ),
     switch=ServerSwitch(
         edits=_switch_edits,
+        keep_off=_keep_off,
         advice="Add its name to disabledMcpServers in Copilot CLI's settings.json.",
     ),
     rule_folder=RuleFolder("copilot", ".github/instructions", (".instructions.md",), "applyto"),

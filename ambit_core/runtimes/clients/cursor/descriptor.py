@@ -143,7 +143,10 @@ RUNTIME = Runtime(
     reader=EntryReader(
         launch=lambda fields: common_launch(fields, env_file=string(fields.get("envFile")))
     ),
-    writer=EntryWriter(types=STANDARD_TYPES),
+    writer=EntryWriter(
+        types=STANDARD_TYPES,
+        project_files=(".cursor/mcp.json",),
+    ),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.PREFIXED, VariableSyntax.INPUT),
         builtins=EDITOR_VARIABLES,

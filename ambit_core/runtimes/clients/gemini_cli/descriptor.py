@@ -32,6 +32,7 @@ from ambit_core.runtimes.descriptor import (
     ManualSwitchError,
     Runtime,
     ServerSwitch,
+    ToolSwitch,
     discard_name,
     grouped_hook,
 )
@@ -41,6 +42,7 @@ from ambit_core.runtimes.entries import (
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     oauth_settings,
     repeat_flag,
@@ -253,7 +255,7 @@ def _finish_entry(_: str, entry: EntryFields) -> EntryFields:
 
 
 def _add_command(name: str, entry: EntryFields) -> list[str] | None:
-    if "cwd" in entry:
+    if entry.keys() & {"cwd", "timeout", "includeTools", "excludeTools"}:
         return None
     start = ["gemini", "mcp", "add", "--scope", "user", name]
     if "command" in entry:
@@ -287,6 +289,13 @@ def _switch_edits(files: Files, server: ServerConfig, on: bool) -> FileEdits:
         allowed = dig(deciding.data, "mcp", "allowed")
         if isinstance(allowed, list) and server.name not in texts(allowed):
             yield deciding.path, Edit(("mcp", "allowed"), "append", server.name)
+
+
+def _keep_off(files: Files, server: ServerConfig) -> FileEdits:
+    if server.scope == "user":
+        yield from _switch_edits(files, server, False)
+    else:
+        yield Path(server.source), Edit(("mcp", "excluded"), "append", server.name)
 
 
 def all_settings(files: Files) -> list[ConfigFile]:
@@ -371,7 +380,14 @@ RUNTIME = Runtime(
         ),
         stops_if_unreadable=True,
     ),
-    writer=EntryWriter(types={"sse": "sse"}, finish=_finish_entry, command=_add_command),
+    writer=EntryWriter(
+        types={"sse": "sse"},
+        finish=_finish_entry,
+        command=_add_command,
+        project_files=(".gemini/settings.json",),
+        time_limits=(TimeLimit("timeout", 1000, starts=True, calls=True),),
+    ),
+    tool_switch=ToolSwitch(only="includeTools", without="excludeTools"),
     launch_rules=LaunchRules(
         syntaxes=(VariableSyntax.BRACED, VariableSyntax.BARE, VariableSyntax.DEFAULTED),
         builtins={"workspacePath": "project", "pathSeparator": "separator", "/": "separator"},
@@ -380,7 +396,9 @@ RUNTIME = Runtime(
     ),
     session=lambda files: sessions.session_rules(files, all_settings(files), _home(files)),
     switch=ServerSwitch(
-        edits=_switch_edits, advice="Add its name to mcp.excluded in settings.json."
+        edits=_switch_edits,
+        keep_off=_keep_off,
+        advice="Add its name to mcp.excluded in settings.json.",
     ),
     permission_rules=_permission_rules,
     approval_settings=lambda files: permissions.approval_settings(all_settings(files)),

@@ -33,12 +33,13 @@ from ambit_core.runtimes.clients.opencode.prompts import (
     prompt_folders,
     section,
 )
-from ambit_core.runtimes.descriptor import AgentInputs, HookSetup, Runtime, ServerSwitch
+from ambit_core.runtimes.descriptor import AgentInputs, HookSetup, Runtime, ServerSwitch, ToolSwitch
 from ambit_core.runtimes.entries import (
     EntryFields,
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     mcp_add_command,
     oauth_settings,
@@ -336,6 +337,21 @@ def _finish_entry(_: str, entry: EntryFields) -> EntryFields:
     return entry
 
 
+def _reshape(container: Keys, entry: EntryFields) -> EntryFields:
+    """Return an entry in version 2's words, if that is where it goes."""
+    if container != _VERSION_2:
+        return entry
+    if "timeout" in entry:  # OpenCode 1.19.5 heeds these two if they are equal and alone.
+        entry["timeout"] = dict.fromkeys(("catalog", "execution"), entry["timeout"])
+    if "enabled" in entry:
+        entry["disabled"] = not entry.pop("enabled")
+    return entry
+
+
+def _call_seconds(fields: Fields) -> float | None:
+    return seconds_in(dig(fields, "timeout", "execution") or fields.get("timeout"), 1000)
+
+
 def _posture(files: Files) -> Posture:
     return permissions.posture(all_configs(files), ScopedPath(RUNTIME.user_file(files)))
 
@@ -359,6 +375,7 @@ RUNTIME = Runtime(
     prompt_folders=lambda files: prompt_folders(files, config_folders(files), all_configs(files)),
     reader=EntryReader(
         start_seconds=lambda fields: seconds_in(fields.get("timeout"), 1000),
+        call_seconds=_call_seconds,
         launch=_launch,
         rejects={Quirk.NOT_A_MAP: STOPS},
         schema=_SCHEMA,
@@ -371,6 +388,14 @@ RUNTIME = Runtime(
         container=_container,
         keeps_cwd=False,
         command=mcp_add_command("opencode", "--url"),
+        reshape=_reshape,
+        project_files=(*_NAMES, *(f".opencode/{name}" for name in _NAMES)),
+        time_limits=(TimeLimit("timeout", 1000, starts=True, calls=True),),
+    ),
+    tool_switch=ToolSwitch(
+        edits=lambda files, *change: permissions.tool_edits(all_configs(files), *change),
+        offer_only=lambda files, *change: permissions.offer_only(all_configs(files), *change),
+        hidden=lambda files, name: permissions.hidden_tools(all_configs(files), name),
     ),
     launch_rules=LaunchRules(syntaxes=(VariableSyntax.ENV, VariableSyntax.FILE)),
     session=lambda files: sessions.session_rules(all_configs(files)),

@@ -4,8 +4,12 @@ The last rule that matches decides. The configs are merged first, so a pattern t
 repeats keeps its earlier place.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+from ambit_core._base.wildcards import matches_wildcard
+from ambit_core.runtimes.descriptor import FileEdits
 from ambit_core.runtimes.editing.model import Edit
 from ambit_core.runtimes.files import ConfigFile, ScopedPath, last_to_set
 from ambit_core.runtimes.permission_rules import (
@@ -15,6 +19,7 @@ from ambit_core.runtimes.permission_rules import (
     ToolPattern,
 )
 from ambit_core.runtimes.posture import Allowance, Posture, sweeping_in_repository, with_mode
+from ambit_core.runtimes.records import ServerConfig, ToolFilter
 from ambit_core.runtimes.values import Fields, dig, mapping, merge, sequence, string
 
 _EFFECTS: dict[str | None, RuleEffect] = {"allow": "allow", "ask": "ask", "deny": "deny"}
@@ -119,3 +124,65 @@ def _triples(permission: Fields) -> Iterator[_Triple]:
 
 def _by_pattern(value: object) -> Fields:
     return {"*": value} if isinstance(value, str) else mapping(value)
+
+
+# Switching a server's tools
+
+
+def hidden_tools(configs: list[ConfigFile], server: str) -> ToolFilter:
+    """Return the filter that the rules which name a server put on its tools."""
+    prefix, rules = _tool_name(server, ""), _rules_on_tools(configs)
+    named = dict.fromkeys(name.removeprefix(prefix) for name, _ in rules if name.startswith(prefix))
+    denied = [tool for tool in named if _effect(rules, prefix + tool) == "deny"]
+    if "*" in denied:
+        return ToolFilter(tuple(each for each in named if each not in denied), (), matches_wildcard)
+    return ToolFilter(None, tuple(denied))
+
+
+def tool_edits(configs: list[ConfigFile], server: ServerConfig, tool: str, on: bool) -> FileEdits:
+    """Yield the edits that hide a tool with a rule that denies it, or that offer it again."""
+    name, rules = _tool_name(server.name, tool), _rules_on_tools(configs)
+    if on != (_effect(rules, name) == "deny"):
+        return
+    if not on:
+        yield from _add_rules(configs, server, {name: "deny"})
+        return
+    yield from _add_rules(configs, server, {name: _usual_effect(rules)})
+
+
+def offer_only(configs: list[ConfigFile], server: ServerConfig, tools: Sequence[str]) -> FileEdits:
+    """Yield the edits that deny all of a server's tools, and then let these through again."""
+    usual = _usual_effect(_rules_on_tools(configs))
+    rules = {_tool_name(server.name, "*"): "deny"}
+    rules |= {_tool_name(server.name, tool): usual for tool in tools}
+    yield from _add_rules(configs, server, rules)
+
+
+def _add_rules(configs: list[ConfigFile], server: ServerConfig, rules: dict[str, str]) -> FileEdits:
+    """Yield the edits that put rules last under `permission`, in the file of a server's entry."""
+    path = Path(server.source)
+    for name, effect in rules.items():
+        yield path, Edit(("permission", name), "replace", effect)
+
+
+def _rules_on_tools(configs: list[ConfigFile]) -> list[tuple[str, object]]:
+    """Return the pattern and effect of each rule about whole tools. The last match decides."""
+    switches = merge(mapping(each.data.get("tools")) for each in configs)
+    rules: list[tuple[str, object]] = [
+        (str(name), "allow" if is_on else "deny") for name, is_on in switches.items()
+    ]
+    whole = (rule for rule in reversed(permission_rules(configs)) if ": " not in rule.text)
+    return rules + [(rule.text, rule.effect) for rule in whole]
+
+
+def _effect(rules: list[tuple[str, object]], name: str) -> object:
+    return next((word for each, word in reversed(rules) if matches_wildcard(each, name)), "allow")
+
+
+def _usual_effect(rules: list[tuple[str, object]]) -> str:
+    """Return the effect that offers a tool, and asks about it wherever other tools ask."""
+    return "allow" if _effect(rules, "*") == "allow" else "ask"
+
+
+def _tool_name(server: str, tool: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_*-]", "_", f"{server}_{tool}")
