@@ -45,7 +45,7 @@ def complete_id(ctx: click.Context, _: click.Parameter, incomplete: str) -> list
     """
     with suppress(AmbitError), ctx:
         graph = ctx.ensure_object(App).ambit.graph()
-        ids = [each for each in graph if not each.startswith("decl:")]
+        ids = [each for each in graph if not each.startswith(("decl:", "combination:"))]
         names = ids if ":" in incomplete else [each.partition(":")[2] for each in ids]
         return sorted({name for name in names if name.startswith(incomplete)})
     return []

@@ -38,10 +38,13 @@ TERMS = {
     "forbidden. It may have a scope, an actor and an expiry. A forbid always wins.",
     "scope": "Where a grant holds: branch:main, host:example.com or a path. It covers all below a "
     "slash, and * stands for any text.",
-    "emergent": "Reached with no new supplier, because its requirements came together.",
+    "emergent": "Reached with no new supplier, because its requirements or parts came together.",
     "next-step": "A capability whose requirements are met and that only lacks a supplier.",
     "blocked": "A capability that requires something that is down.",
-    "near-miss": "A blocked capability that is one or two requirements short.",
+    "near-miss": "A capability that is one or two requirements short, or that lacks one part of a "
+    "combination.",
+    "combination": "Capabilities that together supply another, as a vector store with embeddings "
+    "supplies retrieval.",
     "combo": "A capability that needs no supplier: it is reached once all that it requires is. "
     "Also called a capstone. Declare your own in ambit.toml.",
     "keystone": "A capability that three or more others build on.",

@@ -135,7 +135,8 @@ def graph(app: App) -> None:
 def combos(app: App) -> None:
     """List the capabilities that build on others.
 
-    Near misses, which lack only one or two requirements, are listed last.
+    Near misses, which lack only one or two requirements, or one part of a combination, are
+    listed last.
     """
     app.show(app.answers.combos(runtime=app.runtime), text.render_combos)
 

@@ -90,6 +90,9 @@ def render_combos(report: results.Combos) -> Lines:
 
 def _combo_row(row: results.CapabilityRow) -> tuple[str, str]:
     name, detail = _capability_row(row)
+    if row.combinations and not detail:
+        ways = (" + ".join(map(short_id, parts)) for parts in row.combinations)
+        return name, f"comes with {', or '.join(ways)}"
     return name, detail or f"has {comma_list(row.requires)}; only lacks a supplier"
 
 
@@ -227,6 +230,7 @@ def render_why(why: results.Why) -> Lines:
     yield from section("Found in", table(map(_declaration_row, why.declared)))
     yield from _related_lines("Supplied by", why.suppliers)
     yield from _related_lines("Supplies", why.supplies)
+    yield from _related_lines("Combines into", why.combines_into)
     if why.id.startswith("mcp:") and all(link.basis == "kind" for link in why.supplies):
         yield wrapped("Nothing places it on a capability of its own; see: ambit graph unmapped")
     yield from _related_lines("Requires", why.requires)
@@ -294,7 +298,7 @@ def _related_lines(title: str, links: Sequence[results.RelatedNode]) -> Iterator
 def _related_row(link: results.RelatedNode) -> tuple[str, str]:
     mark = good("✓") if link.up else bad("✗")
     reason = f"inferred: {link.why}" if link.basis == "inferred" else link.why
-    if not link.up:
+    if not link.up and link.basis != "combination":
         reason = f"{'switched off' if link.off else 'down'}; {reason}".removesuffix("; ")
     return f"{mark} {short_id(link.id)}", reason
 

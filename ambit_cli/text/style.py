@@ -84,7 +84,12 @@ def is_or_are(number: int) -> str:
 
 
 def short_id(node_id: str) -> str:
-    """Return a capability's or action's id without its prefix. Commands accept either form."""
+    """Return a capability's or action's id without its prefix. Commands accept either form.
+
+    A combination is written as its parts, such as `vector-store + embeddings`.
+    """
+    if node_id.startswith("combination:"):
+        return node_id.partition("/")[2].replace("+", " + ")
     return node_id.removeprefix("combo:").removeprefix("act:")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import attrs
 
 from ambit_core._base.inventory import slug
-from ambit_core._base.modes import Verdict
+from ambit_core._base.modes import VERDICTS, Verdict
 from ambit_core._base.redaction import (
     distinctive,
     redact,
@@ -27,7 +27,7 @@ from ambit_core.control.rules import (
     user_scope_view,
 )
 from ambit_core.control.spending import parse_amount, unpriced_warnings
-from ambit_core.graph.model import ACTION
+from ambit_core.graph.model import ACTION, is_combination
 from ambit_core.graph.plans import plan
 from ambit_core.policy.calls import Call, CallSite
 from ambit_core.policy.decide import budgets_for, decide
@@ -268,10 +268,24 @@ def _decide_with_suppliers(
         return plain
     if first.action and needed_for(view, first.action) not in (None, ACTION + first.action):
         return plain  # The action can be taken without any supplier of its capability.
-    suppliers = [each for each in view.graph[capability or ""].suppliers if each in view.usable]
-    decisions = [decide(policy, [first._replace(entry=each)], now=now) for each in suppliers]
+
+    def by_supplier(supplied: str) -> list[Decision]:
+        return [through(each) for each in view.graph[supplied].suppliers if each in view.usable]
+
+    def through(supplier: str) -> Decision:
+        if not is_combination(supplier):
+            return decide(policy, [first._replace(entry=supplier)], now=now)
+        # A combination needs every part, and each part needs only one of its own suppliers.
+        parts = map(by_supplier, view.graph[supplier].requires)
+        return max((min(each, key=_strictness, default=plain) for each in parts), key=_strictness)
+
+    decisions = by_supplier(capability or "")
     verdicts = {decision.verdict for decision in decisions}
     return decisions[0] if len(verdicts) == 1 and plain.verdict not in verdicts else plain
+
+
+def _strictness(decision: Decision) -> int:
+    return VERDICTS.index(decision.verdict)
 
 
 def _action_verdicts(

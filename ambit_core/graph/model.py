@@ -10,6 +10,7 @@ from ambit_core._base.errors import CycleError, GraphError, UnknownIdError
 
 CAPABILITY = "combo:"
 ACTION = "act:"
+COMBINATION = "combination:"
 
 
 def kind_of(node_id: str) -> str:
@@ -20,6 +21,11 @@ def kind_of(node_id: str) -> str:
 def is_capability(node_id: str) -> bool:
     """Return whether the id names a capability, as ids that start with `combo:` do."""
     return node_id.startswith(CAPABILITY)
+
+
+def is_combination(node_id: str) -> bool:
+    """Return whether the id names a node that joins several capabilities to supply another."""
+    return node_id.startswith(COMBINATION)
 
 
 def id_tuple(ids: Iterable[str]) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from typing import Literal
 
 import attrs
 
-from ambit_core.graph.model import Graph, Node, is_capability
+from ambit_core.graph.model import Graph, Node, is_capability, is_combination
 from ambit_core.graph.reach import propagate, reach
 
 _SEARCH_LIMIT = 200_000
@@ -79,11 +79,11 @@ class RankedCapability:
 
 @attrs.frozen
 class NearMiss:
-    """A blocked capability that lacks only a few requirements."""
+    """A capability that lacks only a few requirements, or one part of a combination."""
 
     id: str
     missing: tuple[str, ...]
-    """The ids of all its direct and indirect requirements that are down."""
+    """The ids of the requirements, or of the part, that are down, with those that they require."""
 
 
 def plan(graph: Graph, goal: str, *, failed: Iterable[str] = ()) -> Plan | None:
@@ -156,6 +156,9 @@ def near_misses(
 ) -> tuple[NearMiss, ...]:
     """Return the blocked capabilities that lack only a few requirements, the nearest first.
 
+    A capability that only lacks a supplier is listed too, if one of its combinations lacks just
+    one part.
+
     Args:
         graph: The graph as it is now.
         within: The greatest number of missing requirements, counting indirect ones.
@@ -171,7 +174,15 @@ def near_misses(
         chain = dict.fromkeys(each for need in lacking for each in (*missing[need], need))
         # Keeping one id more than the limit is enough to show that a node is over it.
         missing[node.id] = list(chain)[: within + 1]
-    near = [NearMiss(i, tuple(missing[i])) for i in graph.capabilities if missing[i]]
+    near = []
+    for capability in graph.capabilities:
+        node, lacks = graph[capability], missing[capability]
+        if not lacks and up.isdisjoint(node.suppliers):
+            joined = filter(is_combination, node.suppliers)
+            one_short = (missing[i] for i in joined if len(set(graph[i].requires) - up) == 1)
+            lacks = min(one_short, key=len, default=[])
+        if lacks:
+            near.append(NearMiss(capability, tuple(lacks)))
     close_enough = [miss for miss in near if len(miss.missing) <= within]
     return tuple(sorted(close_enough, key=lambda miss: len(miss.missing)))
 

@@ -8,7 +8,7 @@ import attrs
 
 from ambit_core._base.errors import GraphError, UnknownIdError
 from ambit_core._base.modes import Mode
-from ambit_core.graph.model import ACTION, CAPABILITY, Graph, Node, id_tuple
+from ambit_core.graph.model import ACTION, CAPABILITY, COMBINATION, Graph, Node, id_tuple
 
 SupplierKind = Literal["mcp", "skill", "agent", "command", "model", "provider", "tool", "device"]
 
@@ -30,6 +30,10 @@ def capability_id(name: str) -> str:
 
 def _capability_ids(names: Iterable[str]) -> tuple[str, ...]:
     return id_tuple(map(capability_id, id_tuple(names)))
+
+
+def _combinations(lists: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple(dict.fromkeys(map(_capability_ids, lists)))
 
 
 def _strings(items: Iterable[str]) -> tuple[str, ...]:
@@ -86,17 +90,25 @@ class Capability:
     """The program and arguments of a command that exits with 0 if the capability works."""
     actions: Mapping[str, Mode] = attrs.field(factory=dict, hash=False)
     """The actions that it confers, each with its default mode."""
+    combinations: tuple[tuple[str, ...], ...] = attrs.field(
+        default=(), converter=_combinations, kw_only=True
+    )
+    """Lists of two or more other capabilities. Those of any one list together supply it."""
 
     def nodes(self, suppliers: Iterable[str] = ()) -> Iterator[Node]:
-        """Yield the capability's own graph node, and then one node for each of its actions.
+        """Yield the capability's own graph node, and one for each action and each combination.
+
+        A combination's node requires its parts and is one more supplier of the capability. Its id
+        is like `combination:retrieval/vector-store+embeddings`.
 
         Args:
             suppliers: The ids of the nodes that supply it. A capstone ignores them.
         """
+        joined = [] if self.capstone else [_combination(self.id, p) for p in self.combinations]
         yield Node(
             self.id,
             self.requires,
-            () if self.capstone else suppliers,
+            () if self.capstone else (*id_tuple(suppliers), *(node.id for node in joined)),
             needs_supplier=not self.capstone,
             follows=self.follows,
             minutes=self.minutes,
@@ -104,6 +116,14 @@ class Capability:
         )
         for action in self.actions:
             yield Node(ACTION + action, self.id, name=action)
+        yield from joined
+
+
+def _combination(capability: str, parts: tuple[str, ...]) -> Node:
+    if len(parts) < 2:
+        raise GraphError(f"a combination for {capability} needs at least two capabilities")
+    supplied, *names = (each.removeprefix(CAPABILITY) for each in (capability, *parts))
+    return Node(f"{COMBINATION}{supplied}/{'+'.join(names)}", parts, name=" + ".join(names))
 
 
 @attrs.frozen
@@ -142,7 +162,8 @@ class Tree:
         eras: The names of the eras, starting with era 1.
 
     Raises:
-        GraphError: A capability is defined twice, or an edge names one that is missing.
+        GraphError: A capability is defined twice, an edge names one that is missing, or a
+            combination has fewer than two parts.
         CycleError: The edges form a cycle.
     """
 

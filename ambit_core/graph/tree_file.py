@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from ambit_core._base.conversion import structure
 from ambit_core._base.documents import read_document
 from ambit_core._base.errors import ConfigError, CycleError, UnknownIdError
 from ambit_core._base.modes import Mode
-from ambit_core.graph.model import CAPABILITY
+from ambit_core.graph.model import CAPABILITY, COMBINATION, is_combination
 from ambit_core.graph.tree import Capability, Tree
 from ambit_core.policy.model import ADMINISTER, Policy
 
@@ -75,7 +76,11 @@ def tree_warnings(tree: Tree) -> Iterator[str]:
             yield f"{key}: a capstone that requires nothing is always reached"
         if capability.capstone and has_rule:
             yield f"{key}: a capstone has no supplier, so kinds, software and words do nothing"
-        if not (capability.capstone or has_rule or capability.id in curated):
+        if capability.capstone and capability.combinations:
+            yield f"{key}: a capstone has no supplier, so combinations do nothing"
+        yield from (f"{key}.combinations: {each}" for each in _needless_combinations(capability))
+        is_suppliable = has_rule or capability.combinations or capability.id in curated
+        if not (capability.capstone or is_suppliable):
             yield f"{key}: without kinds, software or words, only ambit.toml can supply it"
         for software in capability.software:
             if not _SOFTWARE.fullmatch(software):
@@ -85,6 +90,17 @@ def tree_warnings(tree: Tree) -> Iterator[str]:
         for need in capability.requires:
             if tree.capabilities[need].era > capability.era:
                 yield f"{key}.requires: {need} belongs to a later era"
+
+
+def _needless_combinations(capability: Capability) -> Iterator[str]:
+    """Yield a message for each combination that has all the parts of another."""
+    for parts, other in permutations(capability.combinations, 2):
+        if set(other) <= set(parts):
+            yield f"{_written(parts)} adds nothing to {_written(other)}"
+
+
+def _written(parts: tuple[str, ...]) -> str:
+    return " + ".join(each.removeprefix(CAPABILITY) for each in parts)
 
 
 def tree_policy(*trees: Tree) -> Policy:
@@ -125,7 +141,17 @@ def _read(path: Path) -> Tree:
     try:
         return Tree(capabilities, file.eras)
     except CycleError as error:
-        raise ConfigError(source, f"{_key(error.cycle[0])}: {error}") from None
+        raise ConfigError(source, _cycle_message(error)) from None
+
+
+def _cycle_message(error: CycleError) -> str:
+    """Describe a cycle by its capabilities, and blame a combination if it runs through one."""
+    joined = next(filter(is_combination, error.cycle), None)
+    if joined is None:
+        return f"{_key(error.cycle[0])}: {error}"
+    ring = [each for each in error.cycle[1:] if not is_combination(each)]
+    owner = joined.removeprefix(COMBINATION).partition("/")[0]
+    return f"{_key(owner)}.combinations: {CycleError((*ring, ring[0]))}"
 
 
 def _key(capability: str) -> str:
@@ -144,7 +170,11 @@ def _tree_errors(capabilities: list[Capability], eras: tuple[str, ...]) -> Itera
             yield f"{key}.era: must be from 1 to {len(eras) or 'the number of eras'}"
         if capability.minutes < 0:
             yield f"{key}.minutes: must not be negative"
-        for field, needs in (("requires", capability.requires), ("follows", capability.follows)):
+        if any(len(parts) < 2 for parts in capability.combinations):
+            yield f"{key}.combinations: each must list at least two different capabilities"
+        edges = [("requires", capability.requires), ("follows", capability.follows)]
+        edges += (("combinations", parts) for parts in capability.combinations)
+        for field, needs in edges:
             for need in (need for need in needs if need not in ids):
                 miss = UnknownIdError.among(f"there is no capability {need!r}.", need, ids)
                 yield f"{key}.{field}: {miss}"

@@ -39,7 +39,7 @@ def _some_of(ids: tuple[str, ...], most: int) -> st.SearchStrategy[list[str]]:
 
 @st.composite
 def trees(draw: st.DrawFn, max_capabilities: int = 8) -> Tree:
-    """Generate valid trees, with hard and soft edges, capstones and actions.
+    """Generate valid trees, with hard and soft edges, combinations, capstones and actions.
 
     Args:
         max_capabilities: The most capabilities that a tree may have.
@@ -48,6 +48,7 @@ def trees(draw: st.DrawFn, max_capabilities: int = 8) -> Tree:
     for number in range(draw(st.integers(1, max_capabilities))):
         earlier = [capability.id for capability in capabilities]
         requires = draw(_some(earlier, 3))
+        drawn = [draw(_some(earlier, 3)) for _ in range(draw(st.integers(0, 2)))]
         capabilities.append(
             Capability(
                 f"c{number}",
@@ -56,6 +57,7 @@ def trees(draw: st.DrawFn, max_capabilities: int = 8) -> Tree:
                 capstone=bool(requires) and draw(st.booleans()),
                 minutes=draw(st.sampled_from((1, 5, 15, 60))),
                 actions={f"c{number}.run": "confirm"} if draw(st.booleans()) else {},
+                combinations=[parts for parts in drawn if len(parts) > 1],
             )
         )
     return Tree(draw(st.permutations(capabilities)))

@@ -6,13 +6,14 @@ scan of a project is only a baseline.
 """
 
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 
 import attrs
 
 from ambit_core._base.evidence import CapabilityChange, ChangeKind
 from ambit_core._base.inventory import Declaration, Inventory, Scope, StoredInventories
+from ambit_core.graph.model import id_tuple, is_combination
 from ambit_core.store.checks import load_moves, save_moves
 from ambit_core.store.database import Connection
 from ambit_core.store.inventories import (
@@ -144,10 +145,10 @@ def _capability_changes(
         had, has = capability in before.reached, capability in after.reached
         if has and not had:
             node = after.graph[capability]
-            new = tuple(
-                s for s in node.suppliers if s in after.reached and not _is_set_up(before, s)
-            )
-            met = tuple(need for need in node.requires if need not in before.reached)
+            up = [each for each in node.suppliers if each in after.reached]
+            new = tuple(s for s in up if not (is_combination(s) or _is_set_up(before, s)))
+            needs = _in_parts(after, [*node.requires, *filter(is_combination, up)])
+            met = tuple(need for need in needs if need not in before.reached)
             yield (capability, "gained", new) if new else (capability, "emergent", met)
         elif had and not has:
             yield capability, "lost", _causes_of_loss(capability, before, gone)
@@ -168,4 +169,11 @@ def _causes_of_loss(capability: str, view: View, down: frozenset[str]) -> tuple[
     """Return a capability's requirements that are down, or else its suppliers that are down."""
     node = view.graph[capability]
     requirements = tuple(each for each in node.requires if each in down)
-    return requirements or tuple(each for each in node.suppliers if each in down)
+    suppliers = _in_parts(view, filter(down.__contains__, node.suppliers))
+    return requirements or tuple(each for each in suppliers if each in down)
+
+
+def _in_parts(view: View, ids: Iterable[str]) -> tuple[str, ...]:
+    """Return the ids, with each combination replaced by its parts."""
+    groups = (view.graph[each].requires if is_combination(each) else [each] for each in ids)
+    return id_tuple(each for group in groups for each in group)

@@ -131,12 +131,18 @@ def test_near_misses(world):
     nodes, failed, _ = world
     up = model.up(nodes, failed)
     missing = {
-        node.id: model.upstream(nodes, node.id, lambda n: set(n.requires) - up)
-        for node in nodes
-        if node.id.startswith("combo:")
+        node.id: model.upstream(nodes, node.id, lambda n: set(n.requires) - up) for node in nodes
     }
+    by_id = {node.id: node for node in nodes}
     found = {miss.id: set(miss.missing) for miss in near_misses(Graph(nodes), failed=failed)}
-    assert found == {node: ids for node, ids in missing.items() if 1 <= len(ids) <= 2}
+    for node in nodes:
+        ways = [missing[node.id]]
+        if not missing[node.id] and up.isdisjoint(node.suppliers):
+            joined = [each for each in node.suppliers if each.startswith("combination:")]
+            ways = [missing[each] for each in joined if len(set(by_id[each].requires) - up) == 1]
+        near = [ids for ids in ways if 1 <= len(ids) <= 2 and node.id.startswith("combo:")]
+        nearest = [ids for ids in near if len(ids) == min(map(len, near))]
+        assert found.get(node.id) in (nearest or [None])
 
 
 @given(WORLDS)

@@ -83,6 +83,24 @@ def test_every_goal_phrase_leads_to_its_own_capability():
             "capabilities.a.requires = ['b']\ncapabilities.b.requires = ['a']",
             "capabilities.a: .* cycle: combo:a -> combo:b -> combo:a",
         ),
+        ("[capabilities.a]\ncombinations = ['b']", r"a.combinations\[0\]: must be a list"),
+        ("[capabilities.a]\ncombinations = [[]]", "a.combinations: each must list at least two"),
+        (
+            "capabilities.b = {}\ncapabilities.a.combinations = [['b', 'combo:b']]",
+            "a.combinations: each must list at least two different",
+        ),
+        (
+            "capabilities.beta = {}\ncapabilities.a.combinations = [['beta', 'beat']]",
+            "a.combinations: there is no capability 'combo:beat'.* Did you mean combo:beta",
+        ),
+        (
+            "capabilities.b = {}\ncapabilities.a.combinations = [['a', 'b']]",
+            "capabilities.a.combinations: .* cycle: combo:a -> combo:a",
+        ),
+        (
+            "[capabilities]\nb.requires = ['a']\nc = {}\na.combinations = [['b', 'c']]",
+            "capabilities.a.combinations: .* cycle: combo:[ab] -> combo:[ab] -> combo:[ab]",
+        ),
         (
             "capabilities.a.actions.go = 'confirm'\ncapabilities.b.actions.go = 'confirm'",
             "capabilities.b.actions: 'go' already belongs to capabilities.a",

@@ -112,7 +112,7 @@ def test_single_points_agree_with_removing_each_node(tmp_path, ambit):
     falls = {
         node: {s.id for s in impact(graph, node).stops if s.id.startswith("combo:")} - {node}
         for node in graph
-        if not node.startswith("decl:")
+        if not node.startswith(("decl:", "combination:"))
     }
     reported = {point.cause: set(point.capabilities) for point in ambit.status().single_points}
     assert reported == {cause: lost for cause, lost in falls.items() if lost}

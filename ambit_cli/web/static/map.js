@@ -169,7 +169,7 @@ function Score({ boxes }) {
 
 function Outages({ parts, value, onPick }) {
   const groups = Map.groupBy(
-    parts.filter((each) => each.state === "reached"),
+    parts.filter((each) => each.state === "reached" && each.kind !== "combination"),
     kindOf,
   );
   return html`

@@ -88,6 +88,7 @@ export function Panel({ node, nodes, address, change, impact, goal }) {
             "Supplies",
             facts.supplies.map((each) => each.id),
           )}
+          ${chips("Combines into", [...new Set(facts.combines_into.map((each) => each.id))])}
           ${chips(
             "Requires",
             facts.requires.map((each) => each.id),

@@ -122,7 +122,7 @@ const Legend = () => html`
     </li>
     <li>
       <${Icon} name="arrow" />
-      is required by
+      is required by (dashed: is a part of)
     </li>
   </ul>
 `;

@@ -9,7 +9,7 @@ import attrs
 
 from ambit_core._base.findings import safe_finding
 from ambit_core._base.inventory import Declaration
-from ambit_core.graph.model import ACTION, kind_of, walk
+from ambit_core.graph.model import ACTION, is_combination, kind_of, walk
 from ambit_core.runtimes.launch.commands import with_defaults
 from ambit_core.runtimes.launch.model import Endpoint, Launch, Process, Resolved, Unresolved
 from ambit_core.runtimes.launch.secrets import secrets_of
@@ -58,12 +58,14 @@ def select_checks(view: View, names: Sequence[str]) -> dict[str, bool]:
 def _covered(view: View, start: str) -> list[Check]:
     """List the checks of a node and of its suppliers, however far upstream.
 
-    A capstone or an action stands for its requirements, and a credential or a runtime also stands
-    for the nodes that require it.
+    A capstone, an action or a complete combination stands for its requirements, and a credential
+    or a runtime also stands for the nodes that require it.
     """
     graph = view.graph
 
     def parts(node_id: str) -> tuple[str, ...]:
+        if is_combination(node_id) and node_id in view.reached:
+            return graph[node_id].requires
         capability = view.tree.capabilities.get(node_id)
         is_composite = node_id.startswith(ACTION) or (capability and capability.capstone)
         return graph[node_id].requires if is_composite else graph[node_id].suppliers

@@ -1,17 +1,17 @@
 """Report what depends on what: the impact of a loss, each credential, and why a node is up."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import attrs
 
 from ambit_core._base.errors import AmbitError, UnknownIdError
 from ambit_core._base.evidence import Depth, Lifecycle
-from ambit_core._base.findings import Finding
+from ambit_core._base.findings import Finding, name_list
 from ambit_core._base.inventory import Declaration, Scope
 from ambit_core.graph.impact import Survivor, impact, single_points
-from ambit_core.graph.model import ACTION, is_capability, kind_of
+from ambit_core.graph.model import ACTION, is_capability, is_combination, kind_of
 from ambit_core.workspace.reports.health import Health
 from ambit_core.workspace.reports.status import FailedCheck, failed_checks, needs_several_runtimes
 from ambit_core.workspace.reports.steps import way_to
@@ -110,7 +110,7 @@ class RelatedNode:
     basis: str = ""
     """How Ambit knows that one node supplies the other, or "" for any other edge.
 
-    It is one of `declared`, `catalogue`, `tools`, `inferred`, `kind` and `builtin`.
+    It is one of `declared`, `catalogue`, `tools`, `inferred`, `kind`, `builtin` and `combination`.
     """
     why: str = ""
     """The evidence for a supply edge in words, or "" for any other edge."""
@@ -189,6 +189,8 @@ class Why:
     """What else `doctor` says about it, such as why a runtime drops a skill, or a warning."""
     changed: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     """What was changed in it since it last passed a check, such as "the arguments"."""
+    combines_into: tuple[RelatedNode, ...] = attrs.field(default=(), kw_only=True)
+    """The capabilities that it can supply with others. `up` says whether all the parts are."""
 
 
 def outage(view: View, names: Sequence[str]) -> Outage:
@@ -197,7 +199,15 @@ def outage(view: View, names: Sequence[str]) -> Outage:
         raise AmbitError("Name at least one thing to take away.")
     removed = tuple(dict.fromkeys(map(view.resolve, names)))
     found = impact(view.graph, removed, failed=view.failed)
-    stops = tuple(StoppedNode(loss.id, view.graph[loss.id].name, loss.via) for loss in found.stops)
+
+    def is_shown(node_id: str) -> bool:
+        return node_id in removed or not is_combination(node_id)
+
+    stops = tuple(
+        StoppedNode(loss.id, view.graph[loss.id].name, tuple(filter(is_shown, loss.via)))
+        for loss in found.stops
+        if is_shown(loss.id)
+    )
     return Outage(
         removed=removed,
         stops=stops,
@@ -252,6 +262,7 @@ def why(health: Health, name: str) -> Why:
     declarations = entry.declarations if entry else ()
     dependants = [view.graph[each] for each in view.graph.dependants[node.id]]
     supplies = [_supply(view, node.id, d.id, d.id) for d in dependants if node.id in d.suppliers]
+    joined = [each.id for each in dependants if is_combination(each.id)]
     points = single_points(view.graph, failed=view.failed).get(node.id, frozenset())
     needs = (*node.requires, *(i for each in declarations for i in view.credentials_of(each)))
     runtimes = tuple(each for each, alone in view.by_runtime.items() if node.id in alone)
@@ -278,9 +289,12 @@ def why(health: Health, name: str) -> Why:
         suppliers=() if entry else tuple(_supply(view, s, node.id, s) for s in node.suppliers),
         supplies=tuple(sorted(supplies, key=lambda link: link.basis == "kind")),
         required_by=tuple(
-            _related(view, each.id) for each in dependants if node.id in each.requires
+            _related(view, each.id)
+            for each in dependants
+            if node.id in each.requires and each.id not in joined
         ),
-        single_points=tuple(sorted(points.difference(view.declarations))),
+        combines_into=tuple(_combined(view, each, node.id) for each in joined),
+        single_points=tuple(view.causes_among(points)),
         runtimes=runtimes,
         changed=health.changed([node.id, *(each.id for each in declarations)]),
         by_runtime=tuple(_state_in(health, each, node.id) for each in runtimes),
@@ -335,11 +349,27 @@ def _related(view: View, node_id: str, basis: str = "", reason: str = "") -> Rel
     )
 
 
+def _combined(view: View, combination: str, part: str) -> RelatedNode:
+    """Return a row for the capability that `part` helps to supply through a combination."""
+    [supplied] = view.graph.dependants[combination]
+    others = (each for each in view.graph[combination].requires if each != part)
+    row = _related(view, supplied, "combination", f"together with {_names(view, others)}")
+    return attrs.evolve(row, up=combination in view.usable)
+
+
+def _names(view: View, ids: Iterable[str]) -> str:
+    return name_list([view.graph[each].name for each in ids])
+
+
 def _supply(view: View, supplier: str, supplied: str, shown: str) -> RelatedNode:
     """Return a row for `shown`, one of the two nodes, saying why one supplies the other."""
     if entry := view.entries.get(supplier):
         placement = next(each for each in entry.placements if each.capability == supplied)
         return _related(view, shown, placement.basis, placement.why)
+    if is_combination(supplier):
+        lacking = [each for each in view.graph[supplier].requires if each not in view.usable]
+        reason = f"it lacks {_names(view, lacking)}" if lacking else "these together supply it"
+        return _related(view, shown, "combination", reason)
     if kind_of(supplier) == "runtime":
         return _related(view, shown, "builtin", f"built into {view.graph[supplier].name}")
     for edge in view.overlay.supplies:

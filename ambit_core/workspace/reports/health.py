@@ -8,12 +8,12 @@ import attrs
 from ambit_core._base.evidence import Depth
 from ambit_core._base.findings import AffectedServer, Finding, name_list, worst_first
 from ambit_core._base.inventory import Declaration
-from ambit_core.graph.model import Graph, is_capability, walk
+from ambit_core.graph.model import Graph, is_capability, is_combination, walk
 from ambit_core.graph.reach import reach
 from ambit_core.runtimes.liveness import RuntimeGate
 from ambit_core.workspace.views.entries import runtime_name
 from ambit_core.workspace.views.evidence import Check
-from ambit_core.workspace.views.view import View
+from ambit_core.workspace.views.view import View, shallowest
 
 ChangesSincePass = Callable[[Check], tuple[str, ...]]
 
@@ -98,10 +98,14 @@ class Health:
         up = self._working_by_runtime[runtime] if runtime else self.working
         if node_id not in up:
             return None
-        suppliers = self.view.graph[node_id].suppliers if is_capability(node_id) else ()
+        node = self.view.graph[node_id]
+        if is_combination(node_id):
+            return shallowest(self.proof(part, runtime) for part in node.requires)
+        suppliers = node.suppliers if is_capability(node_id) else ()
         proofs = (proof for each in (node_id, *suppliers) for proof in self._proofs.get(each, ()))
-        depths = {check.depth for check in proofs if check.subject.id in up}
-        return "call" if "call" in depths else "handshake" if depths else None
+        depths = {self.proof(each, runtime) for each in suppliers if is_combination(each)}
+        depths.update(check.depth for check in proofs if check.subject.id in up)
+        return "call" if "call" in depths else "handshake" if "handshake" in depths else None
 
     @cached_property
     def _proofs(self) -> Mapping[str, Sequence[Check]]:

@@ -11,7 +11,7 @@ import attrs
 from ambit_core._base.evidence import Depth
 from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.impact import Keystone, keystones
-from ambit_core.graph.model import kind_of
+from ambit_core.graph.model import is_combination, kind_of
 from ambit_core.graph.plans import NearMiss, near_misses
 from ambit_core.graph.tree import Capability
 from ambit_core.workspace.reports.status import needs_several_runtimes
@@ -44,6 +44,8 @@ class CapabilityRow:
     """The ids in `requires` that are not usable."""
     no_single_runtime: bool
     """Whether several runtimes reach it together, but none reaches it alone."""
+    combinations: tuple[tuple[str, ...], ...] = attrs.field(default=(), kw_only=True)
+    """The ids of the parts of each combination that can supply it."""
 
 
 @attrs.frozen
@@ -62,9 +64,9 @@ class Combos:
     """The capabilities that build on others, and those of them that are nearly reached."""
 
     combos: tuple[CapabilityRow, ...]
-    """Every capability that has a requirement."""
+    """Every capability that has a requirement, or that a combination can supply."""
     near_misses: tuple[NearMiss, ...]
-    """The blocked capabilities that lack at most two requirements, the nearest first."""
+    """Those that lack at most two requirements or one part of a combination, nearest first."""
 
 
 @attrs.frozen
@@ -155,9 +157,8 @@ def outline(view: View) -> Outline:
 
 
 def combos(view: View) -> Combos:
-    """List the capabilities that have requirements, and the near misses among them."""
-    built = (each for each in view.tree.capabilities.values() if view.graph[each.id].requires)
-    rows = tuple(_row(view, each) for each in built)
+    """List the capabilities that have requirements or combinations, and the near misses."""
+    rows = tuple(row for row in outline(view).capabilities if row.requires or row.combinations)
     return Combos(rows, near_misses(view.graph, failed=view.failed))
 
 
@@ -187,6 +188,7 @@ def _row(view: View, capability: Capability) -> CapabilityRow:
         requires=node.requires,
         missing=tuple(each for each in node.requires if each not in view.usable),
         no_single_runtime=needs_several_runtimes(view, node.id),
+        combinations=tuple(view.graph[i].requires for i in node.suppliers if is_combination(i)),
     )
 
 
@@ -209,7 +211,7 @@ def _state(view: View, node_id: str) -> State:
 
 
 def _label(node: ExportedNode) -> str:
-    text = node.name if node.kind in ("combo", "decl") else node.id
+    text = node.name if node.kind in ("combo", "combination", "decl") else node.id
     return "".join(character if character.isprintable() else " " for character in text)
 
 

@@ -255,8 +255,7 @@ def _ranked_single_points(view: View, capabilities: list[str]) -> tuple[SinglePo
     points = single_points(view.graph, failed=view.failed)
     falls: dict[str, list[str]] = {}
     for capability in capabilities:
-        # Declarations are left out, as one is a single point only where its entry is too.
-        for cause in points[capability].difference(view.declarations):
+        for cause in view.causes_among(points[capability]):
             falls.setdefault(cause, []).append(capability)
 
     def is_obvious(cause: str) -> bool:

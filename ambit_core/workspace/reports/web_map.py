@@ -14,7 +14,7 @@ import attrs
 from ambit_core._base.evidence import CapabilityChange, ChangeKind, Depth, Lifecycle
 from ambit_core.graph.impact import downstream_capabilities, keystones
 from ambit_core.graph.layout import Grid, corner_of, curve, lay_out
-from ambit_core.graph.model import is_capability, kind_of
+from ambit_core.graph.model import is_capability, is_combination, kind_of
 from ambit_core.graph.tree import Tree
 from ambit_core.workspace.reports.health import Health
 from ambit_core.workspace.reports.status import failed_checks
@@ -76,7 +76,7 @@ class MapBox:
 
 @attrs.frozen
 class MapPart:
-    """An entry, runtime, credential, device or person that the map lists beside its boxes."""
+    """An entry, runtime, credential, device, person or combination, listed beside the boxes."""
 
     id: str
     name: str
@@ -97,8 +97,8 @@ class MapLine:
 
     source: str
     target: str
-    kind: Literal["requires", "follows"]
-    """Whether the target requires the source, or only usually follows it."""
+    kind: Literal["requires", "follows", "combines"]
+    """Whether the target requires the source, usually follows it, or has it in a combination."""
     path: str
     """The line's shape, as SVG path data."""
 
@@ -171,7 +171,14 @@ def draw(view: View) -> Map:
         (need, i) for i in tree.capabilities for need in filter(is_capability, graph[i].requires)
     ]
     soft = [(earlier, i) for i in tree.capabilities for earlier in graph[i].follows]
-    layout = lay_out(list(by_era.values()), hard, _GRID)
+    combined = dict.fromkeys(
+        (part, i)
+        for i in tree.capabilities
+        for joined in filter(is_combination, graph[i].suppliers)
+        for part in graph[joined].requires
+        if part not in graph[i].requires
+    )
+    layout = lay_out(list(by_era.values()), [*hard, *combined], _GRID)
     corners, downstream = layout.corners, downstream_capabilities(graph)
     related: dict[str, set[str]] = {i: set() for i in tree.capabilities}
     for source, target in (*soft, *((i, far) for i in tree.capabilities for far in downstream[i])):
@@ -205,7 +212,10 @@ def draw(view: View) -> Map:
         for era, ids in by_era.items()
         for i in ids
     )
-    lines = [MapLine(a, b, "requires", path) for (a, b), path in layout.paths.items()]
+    lines = [
+        MapLine(a, b, "combines" if (a, b) in combined else "requires", path)
+        for (a, b), path in layout.paths.items()
+    ]
     lines += [MapLine(a, b, "follows", curve(corners[a], corners[b], _GRID)) for a, b in soft]
     return Map(
         width=layout.width,

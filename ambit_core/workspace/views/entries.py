@@ -169,7 +169,9 @@ class NameIndex:
             return found[0]
         if found:
             raise UnknownIdError(f"{text!r} names more than one thing.", found)
-        offered = (node_id for node_id in self._ids if kind_of(node_id) != "decl")
+        offered = (
+            node_id for node_id in self._ids if kind_of(node_id) not in ("decl", "combination")
+        )
         raise UnknownIdError.among(f"Nothing is called {text!r}.", text, offered)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 import attrs
@@ -13,7 +14,7 @@ from ambit_core._base.evidence import Depth, Lifecycle, StoredEvidence
 from ambit_core._base.findings import Finding
 from ambit_core._base.inventory import Declaration, Inventory, Problem
 from ambit_core.graph.ambit_toml import AmbitToml, TomlTables
-from ambit_core.graph.model import ACTION, Graph, Node, is_capability, kind_of, walk
+from ambit_core.graph.model import ACTION, Graph, Node, is_capability, is_combination, kind_of, walk
 from ambit_core.graph.reach import reach
 from ambit_core.graph.tree import REPAIR_MINUTES, Tree, capability_id
 from ambit_core.runtimes.registry import RUNTIMES
@@ -122,6 +123,8 @@ class View:
 
         It is None for an unproven capability, and for a node that no check has reached.
         """
+        if is_combination(node_id):
+            return shallowest(map(self.depth, self.graph[node_id].requires))
         if node_id in self.tree.capabilities:
             is_deep = node_id in self.proven_by_call
             return "call" if is_deep else "handshake" if node_id in self.proven else None
@@ -137,14 +140,25 @@ class View:
     def proven_by(self, passing: Iterable[str]) -> frozenset[str]:
         """Return the usable capabilities that would be proven if the given checks passed.
 
-        A capability is proven by its own check, or by the check of one of its suppliers.
+        A capability is proven by its own check, or by the check of one of its suppliers. A
+        combination proves it when every part is proven.
         """
-        sound = {self.checks[each].node for each in passing if each in self.usable}
-        return frozenset(
-            capability
-            for capability in self.usable.intersection(self.tree.capabilities)
-            if capability in sound or not sound.isdisjoint(self.graph[capability].suppliers)
-        )
+        usable = self.usable
+        sound = {self.checks[each].node for each in passing if each in usable}
+        for node in self._provable:
+            if is_combination(node.id):
+                is_proven = sound.issuperset(node.requires)
+            else:
+                is_proven = not sound.isdisjoint(node.suppliers)
+            if is_proven:
+                sound.add(node.id)
+        return frozenset(sound & usable).intersection(self.tree.capabilities)
+
+    @cached_property
+    def _provable(self) -> Sequence[Node]:
+        """Return the usable capabilities and combinations, each after all that it depends on."""
+        usable = (node for node in self.graph.ordered if node.id in self.usable)
+        return [node for node in usable if is_capability(node.id) or is_combination(node.id)]
 
     def lifecycle(self, node_id: str) -> Lifecycle:
         """Return the rating of a node's recent checks, such as `reliable` or `broken`.
@@ -153,6 +167,13 @@ class View:
         """
         found = {check.lifecycle for check in self._own_checks(node_id)}
         return next((each for each in _WORST_FIRST if each in found), "configured")
+
+    def causes_among(self, points: Iterable[str]) -> list[str]:
+        """Sort single points, and leave out the declarations and combinations among them.
+
+        One of those is a single point only where its entry, or each of its parts, is one too.
+        """
+        return sorted(i for i in points if not (i in self.declarations or is_combination(i)))
 
     def taken_down_by(self, failed: str) -> tuple[str, ...]:
         """Return the ids of the failing capabilities that depend on this failed node."""
@@ -303,6 +324,12 @@ class ViewBuilder:
         return attrs.evolve(self, declared=declared, dropped={})
 
 
+def shallowest(depths: Iterable[Depth | None]) -> Depth | None:
+    """Return the depth of a combination's proof, which is that of its least proven part."""
+    found = set(depths)
+    return None if None in found else "handshake" if "handshake" in found else "call"
+
+
 def _no_runtime_reads(entry: SetupEntry) -> bool:
     return entry.kind in _PORTABLE and not entry.runtimes
 
@@ -398,7 +425,12 @@ def _upstream_of_shell(tree: Tree) -> set[str]:
     """Return the shell capability and all that it depends on, whose suppliers need no shell."""
     known = tree.capabilities
     starts = [SHELL] if SHELL in known else []
-    return set(walk(starts, lambda each: known[each].requires + known[each].follows))
+
+    def sources(capability: str) -> Iterable[str]:
+        each = known[capability]
+        return chain(each.requires, each.follows, *each.combinations)
+
+    return set(walk(starts, sources))
 
 
 def _add_edges(nodes: dict[str, Node], edges: Iterable[DeclaredEdge], field: str) -> None:
