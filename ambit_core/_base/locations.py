@@ -47,6 +47,11 @@ class Locations(NamedTuple):
         """The file that lists the calls that the gate has asked about or denied."""
         return os.path.join(os.path.dirname(self.spool), "stopped.jsonl")
 
+    @property
+    def edits(self) -> str:
+        """The file that remembers Ambit's recent edits to configs, so that they can be reversed."""
+        return os.path.join(os.path.dirname(self.spool), "edits.json")
+
 
 def home_folder() -> str:
     """Return the absolute path of the current user's home folder."""

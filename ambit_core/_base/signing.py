@@ -1,14 +1,19 @@
 """Sign approvals and audit records with HMAC-SHA256, over a versioned canonical encoding."""
 
+import base64
 import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from ambit_core._base.errors import AmbitError
+
+if TYPE_CHECKING:
+    from cryptography.fernet import MultiFernet
 
 VERSION = 1
 SHORTEST_KEY = 16
@@ -80,9 +85,29 @@ class Keyring:
     def has_sealed(self, seal: str, *fields: object) -> bool:
         return _is_among(seal, (_mac(key, "audit", *fields) for key in self._all))
 
+    def encrypt(self, value: object) -> str:
+        """Encrypt a JSON value that may hold a secret, so that it can be stored."""
+        return _cipher(self._all).encrypt(json.dumps(value).encode()).decode()
+
+    def decrypt(self, token: str) -> Any:
+        """Return the value that `encrypt` was given, or None if none of the keys encrypted it."""
+        from cryptography.fernet import InvalidToken
+
+        try:
+            return json.loads(_cipher(self._all).decrypt(token))
+        except (InvalidToken, ValueError):
+            return None
+
     def hashes(self, *fields: object) -> list[str]:
         """Hash a tool call's `fields` with each key that is still accepted, the current first."""
         return [_mac(key, "call", *fields) for key in self._accepted]
+
+
+def _cipher(keys: Iterable[bytes]) -> "MultiFernet":
+    from cryptography.fernet import Fernet, MultiFernet
+
+    derived = (bytes.fromhex(_mac(key, "encryption")) for key in keys)
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(each)) for each in derived])
 
 
 def _is_among(given: object, expected: Iterable[str]) -> bool:

@@ -13,7 +13,6 @@ from typing import Any
 import attrs
 import psutil
 
-from ambit_core._base.documents import read_config
 from ambit_core._base.errors import AmbitError, ConfigError, ProposalError, UnknownIdError
 from ambit_core.control.audit import current_person
 from ambit_core.control.proposals import (
@@ -28,18 +27,15 @@ from ambit_core.control.proposals import (
 )
 from ambit_core.control.rules import effective_rules, request_about
 from ambit_core.policy.decide import decide
-from ambit_core.runtimes.editing.files import write_config
-from ambit_core.runtimes.editing.model import Patch
-from ambit_core.runtimes.editing.patches import apply_edit, undo_edit
-from ambit_core.runtimes.editing.servers import switch_server
+from ambit_core.runtimes.editing import history
+from ambit_core.runtimes.editing.changesets import overwritten, patched, restored
+from ambit_core.runtimes.editing.patches import may_hold_secret
+from ambit_core.runtimes.editing.switches import switch_server
 from ambit_core.store.database import Connection
 from ambit_core.store.proposals import Proposal, State, load_proposals, save_proposal
 from ambit_core.workspace.checks.verify import CheckOptions, CheckResult, verify
 from ambit_core.workspace.state import Workspace
 from ambit_core.workspace.views.entries import runtime_id
-
-_Contents = dict[str, bytes | None]
-"""The bytes of each file by its path, with None for a file that does not exist."""
 
 
 @attrs.frozen
@@ -97,7 +93,7 @@ def apply(
         next_state(proposal, "apply")
     for change in changes:
         _check_still_valid(workspace, proposal, content, change)
-    old, new, undo = _patched(variant.patches)
+    changeset, undo = patched(variant.patches)
     report = ApplyResult(
         proposal.id,
         proposal.state,
@@ -111,29 +107,38 @@ def apply(
     )
     if dry_run:
         return report
-    record = {"runtime": variant.runtime, "runtimes": runtimes, "edits": undo}
+    record = {"runtime": variant.runtime, "runtimes": runtimes, **_encrypted(service, undo)}
     proposal = _begin(service, proposal, record)
     try:
-        for path, data in new.items():
-            write_config(path, data, expected=old[path])
+        changeset.write()
         view = workspace.load(force=True).view
         names = [each for each in variant.checks if each in view.checks]
         results = verify(workspace, names, options).results if names else ()
+        lost = overwritten(variant.patches, undo, changeset.new)
     except BaseException:
         # A cause such as a full disk may stop the undo too. The next command then retries it.
         with suppress(ConfigError):
-            _restore_files(service, proposal, "draft", "was interrupted, and undone")
+            _restore_files(workspace, proposal, "draft", "was interrupted, and undone")
         raise
-    report = attrs.evolve(report, written=tuple(new), results=results)
+    if lost:
+        cause = f"another program saved {lost[0]} without the change"
+        _undo(workspace, proposal, "approved", f"was not applied, as {cause}")
+        workspace.load(force=True)
+        raise ProposalError(
+            f"{proposal.id} is not applied: {cause}, just after Ambit wrote it. "
+            f"Close the agent that uses that file, and run: ambit apply {proposal.id}"
+        )
+    report = attrs.evolve(report, written=changeset.changed, results=results)
     # A server that starts was added rightly, even if its browser or database is not there yet.
     if failed := [r for r in results if r.outcome == "failed" and r.depth == "handshake"]:
         outcome = f"failed its check, and was undone: {failed[0].detail}"
         # A first start may spend its time on a download, so the approval is good for another try.
         timed_out = all(each.cause == "timed-out" for each in failed)
         state: State = "approved" if timed_out else "rolled_back"
-        _undo(service, proposal, state, outcome)
+        _undo(workspace, proposal, state, outcome)
         workspace.load(force=True)
         return attrs.evolve(report, state=state, undone=True, timed_out=timed_out)
+    history.remember(workspace.machine, variant.patches, undo["edits"], changeset.new)
     _finish(service, proposal, "applied", f"applied to {', '.join(runtimes)}")
     return attrs.evolve(report, state="applied")
 
@@ -149,12 +154,13 @@ def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
         _refuse_if_busy(service, connection)
         runtimes = applied_runtimes(proposal)
         variant = combined(content.changes_in(runtimes))
-        old, new = _restored(variant, proposal.undo)
+        undo = _undo_record(service, proposal)
+        written = restored(variant.patches, undo).changed
         proposal = attrs.evolve(proposal, job=_job("rolled_back"))
         save_proposal(connection, proposal)
-    _undo(service, proposal, "rolled_back", "rolled back")
+    _undo(workspace, proposal, "rolled_back", "rolled back")
+    history.forget(workspace.machine, variant.patches, undo["edits"])
     workspace.load(force=True)
-    written = tuple(path for path in new if new[path] != old[path])
     return ApplyResult(
         proposal.id, "rolled_back", variant.runtime, variant.diff(), written, runtimes=runtimes
     )
@@ -175,7 +181,7 @@ def recover(workspace: Workspace) -> list[str]:
     for proposal in orphans:
         assert proposal.job
         try:
-            _undo(service, proposal, proposal.job["then"], "was interrupted, and undone")
+            _undo(workspace, proposal, proposal.job["then"], "was interrupted, and undone")
             messages.append(f"Work on {proposal.id} was interrupted. Its change is now undone.")
         except AmbitError as error:
             messages.append(f"Work on {proposal.id} was interrupted, and cannot be undone: {error}")
@@ -190,15 +196,15 @@ def switch(workspace: Workspace, name: str, runtime: str, on: bool) -> SwitchRes
     if declaration not in state.scan.servers:
         raise UnknownIdError(f"No readable config of {runtime} has a server called {name!r}.")
     change = switch_server(state.files, state.scan.servers[declaration], on)
-    old, new, _ = _patched(change.patches)
-    if new:
+    changeset, undo = patched(change.patches)
+    if changeset.changed:
         by = current_person(workspace, None)
         summary = f"switched {'on' if on else 'off'} {state.view.graph[declaration].name}"
         with workspace.database.writing() as connection:
             workspace.audit(connection, "switch", declaration, summary, by)
-            for path, data in new.items():
-                write_config(path, data, expected=old[path])
-    return SwitchResult(tuple(new), change.by_hand, change.notes)
+            changeset.write()
+            history.remember(workspace.machine, change.patches, undo["edits"], changeset.new)
+    return SwitchResult(changeset.changed, change.by_hand, change.notes)
 
 
 def _chosen_changes(
@@ -236,25 +242,25 @@ def _check_still_valid(
         raise ProposalError(f"Cannot apply {proposal.id}: {decision.reason} {decision.change}")
 
 
-def _patched(patches: Sequence[Patch]) -> tuple[_Contents, _Contents, list[Any]]:
-    """Return the files' contents before and after the patches, and the inverse of each edit."""
-    old = {patch.path: read_config(patch.path) for patch in patches}
-    new, undo = dict(old), []
-    for patch in patches:
-        for edit in patch.edits:
-            new[patch.path], inverse = apply_edit(new[patch.path], patch, edit)
-            undo.append(inverse)
-    return old, new, undo
+def _encrypted(service: ProposalService, record: dict[str, Any]) -> dict[str, Any]:
+    """Return an undo record as it is stored: any part that may hold a secret is encrypted."""
+    edits = [
+        {"encrypted": service.keys.encrypt(each)} if may_hold_secret(each) else each
+        for each in record["edits"]
+    ]
+    return record | {"edits": edits}
 
 
-def _restored(variant: RuntimeChange, undo: dict[str, Any]) -> tuple[_Contents, _Contents]:
-    """Return the files' contents now, and as they would be with the change undone."""
-    old = {patch.path: read_config(patch.path) for patch in variant.patches}
-    new = dict(old)
-    patches = [patch for patch in variant.patches for _ in patch.edits]
-    for patch, inverse in reversed(list(zip(patches, undo["edits"], strict=True))):
-        new[patch.path] = undo_edit(new[patch.path], patch, inverse)
-    return old, new
+def _undo_record(service: ProposalService, proposal: Proposal) -> dict[str, Any]:
+    """Return the record that undoes an applied proposal, decrypted."""
+    edits = [
+        service.keys.decrypt(each["encrypted"]) if "encrypted" in each else each
+        for each in proposal.undo["edits"]
+    ]
+    if None in edits:
+        reason = "what it replaced is encrypted with a key that this host no longer has"
+        raise ProposalError(f"Cannot undo {proposal.id}: {reason}. Restore that key.")
+    return {**proposal.undo, "edits": edits}
 
 
 def _begin(service: ProposalService, shown: Proposal, undo: dict[str, Any]) -> Proposal:
@@ -269,23 +275,19 @@ def _begin(service: ProposalService, shown: Proposal, undo: dict[str, Any]) -> P
     return proposal
 
 
-def _undo(service: ProposalService, proposal: Proposal, state: State, outcome: str) -> None:
+def _undo(workspace: Workspace, proposal: Proposal, state: State, outcome: str) -> None:
     """Undo a change. If its files cannot be restored, mark it as still applied, and raise."""
     try:
-        _restore_files(service, proposal, state, outcome)
-    except ConfigError as error:
-        _finish(service, proposal, "applied", f"could not be undone: {error}")
+        _restore_files(workspace, proposal, state, outcome)
+    except (ConfigError, ProposalError) as error:
+        _finish(ProposalService.of(workspace), proposal, "applied", f"could not be undone: {error}")
         raise
 
 
-def _restore_files(
-    service: ProposalService, proposal: Proposal, state: State, outcome: str
-) -> None:
+def _restore_files(workspace: Workspace, proposal: Proposal, state: State, outcome: str) -> None:
+    service = ProposalService.of(workspace)
     variant = combined(content_of(proposal).changes_in(applied_runtimes(proposal)))
-    old, new = _restored(variant, proposal.undo)
-    for path, data in new.items():
-        if data != old[path]:
-            write_config(path, data, expected=old[path])
+    restored(variant.patches, _undo_record(service, proposal)).write()
     if state == "approved":
         proposal = service.renewed(proposal)
     if state != "rolled_back":

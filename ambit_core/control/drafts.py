@@ -27,7 +27,8 @@ from ambit_core.graph.tree import REPAIR_MINUTES
 from ambit_core.runtimes.editing.model import ConfigChange, PortableServer
 from ambit_core.runtimes.editing.porting import portable_of
 from ambit_core.runtimes.editing.recipes import Recipe, recipes_for
-from ambit_core.runtimes.editing.servers import add_server, switch_server
+from ambit_core.runtimes.editing.servers import add_server
+from ambit_core.runtimes.editing.switches import switch_server
 from ambit_core.workspace.reports.steps import plan_goal
 from ambit_core.workspace.state import Workspace, WorkspaceState
 from ambit_core.workspace.views.entries import runtime_id, runtime_name

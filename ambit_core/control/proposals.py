@@ -5,7 +5,7 @@ An embedded gate uses this module with no workspace, so it must not import one a
 
 import json
 import secrets
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,7 +16,7 @@ from ambit_core._base.errors import ProposalError, UnknownIdError
 from ambit_core._base.inventory import Declaration
 from ambit_core._base.redaction import redact, redact_value
 from ambit_core._base.signing import Keyring
-from ambit_core.runtimes.editing.model import Edit, Patch
+from ambit_core.runtimes.editing.model import Patch, patch_lines
 from ambit_core.store import audit
 from ambit_core.store.database import Connection, Database
 from ambit_core.store.proposals import (
@@ -210,11 +210,7 @@ class RuntimeChange:
 
     def diff(self) -> tuple[str, ...]:
         """Return the edits as lines that start with `@` (a file), `+` or `-`."""
-        lines = []
-        for patch in self.patches:
-            lines.append(f"@ {patch.path}")
-            lines += [line for edit in patch.edits for line in _edit_lines(edit)]
-        return tuple(lines)
+        return tuple(line for patch in self.patches for line in patch_lines(patch))
 
 
 @attrs.frozen
@@ -483,13 +479,3 @@ def _with_change(view: ProposalView, proposal: Proposal) -> ProposalView:
         by_hand=variant.by_hand,
         notes=variant.notes,
     )
-
-
-def _edit_lines(edit: Edit) -> Iterator[str]:
-    where = ".".join(edit.keys) + ("[]" if edit.operation in ("append", "discard") else "")
-    sign = "-" if edit.operation == "discard" else "+"
-    if isinstance(edit.value, dict):
-        yield f"{sign} {where}:"
-        yield from (f"{sign}   {key}: {json.dumps(each)}" for key, each in edit.value.items())
-    else:
-        yield f"{sign} {where}: {json.dumps(edit.value)}"

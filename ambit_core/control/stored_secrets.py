@@ -97,6 +97,8 @@ def _masked_proposal(proposal: Proposal) -> Proposal:
 def _masked_json(value: Any, known: Sequence[str] = ()) -> Any:
     """Mask each text in a JSON value. A list of texts may be the arguments of a command."""
     if isinstance(value, dict):
+        if value.keys() == {"encrypted"}:  # A mask in it would make its change impossible to undo.
+            return value
         return {key: _masked_json(each, known) for key, each in value.items()}
     if isinstance(value, list):
         if all(isinstance(each, str) for each in value):

@@ -52,6 +52,8 @@ class ConfigFile(ScopedPath):
     """A parsed config file. Its `data` is shared between scans, so it must not be changed."""
 
     data: Fields = attrs.field(factory=dict, repr=False)
+    section: Keys = ()
+    """The keys that lead to `data`, if that is only a part of the file."""
 
 
 def inside(folders: Iterable[ScopedPath], *names: str) -> list[ScopedPath]:

@@ -10,6 +10,9 @@ from ambit_core._base.findings import Finding, Severity
 from ambit_core._base.inventory import Problem, Scope, Transport
 from ambit_core.runtimes.launch.model import Launch
 
+EntryPlace = tuple[str, tuple[str, ...]]
+"""A file's path, and the keys of an entry in it. Under a list, a key is a name or an index."""
+
 
 @attrs.frozen
 class ToolFilter:
@@ -57,6 +60,8 @@ class ServerConfig:
     """Its entry as the config spells it."""
     always_loaded: bool = False
     """Whether the entry has its tools' definitions sent, where others' are deferred."""
+    places: tuple[EntryPlace, ...] = attrs.field(default=(), eq=False)
+    """Where each entry of its name is that the runtime read, except in plugins. The last wins."""
 
 
 @attrs.frozen

@@ -16,7 +16,7 @@ from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.entries import Quirk
 from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, check_container
 from ambit_core.runtimes.launch.model import Launch
-from ambit_core.runtimes.records import Discovery, ServerConfig
+from ambit_core.runtimes.records import Discovery, EntryPlace, ServerConfig
 from ambit_core.runtimes.schemas import (
     SKIPS,
     STOPS,
@@ -52,6 +52,8 @@ class ServerEntry:
     """The variables that the runtime defines for this entry alone."""
     has_faults: bool = False
     """Whether the runtime does not accept its keys or their types, which has been reported."""
+    places: tuple[EntryPlace, ...] = ()
+    """Where it is written, for editing it. It is empty for an entry that a plugin brings."""
 
 
 def read_runtime(files: Files, runtime: Runtime) -> Discovery:
@@ -179,7 +181,13 @@ def entries_in(
     return [
         entry
         for config in configs
-        for entry in entries_of(files, runtime, config, mapping(dig(config.data, *keys)).items())
+        for entry in entries_of(
+            files,
+            runtime,
+            config,
+            mapping(dig(config.data, *keys)).items(),
+            container=(*config.section, *keys),
+        )
     ]
 
 
@@ -189,8 +197,13 @@ def entries_of(
     place: ScopedPath,
     items: Iterable[tuple[Any, Any]],
     schema: EntrySchema | None = None,
+    *,
+    container: Keys = (),
 ) -> list[ServerEntry]:
-    """Return an entry for each name and map in `items`, and report what is wrong with any item."""
+    """Return an entry for each name and map in `items`, and report what is wrong with any item.
+
+    `container` holds the keys that lead to the items in the file.
+    """
     files.searched_for_servers.add(place.path)
     entries = []
     for key, fields in items:
@@ -199,7 +212,7 @@ def entries_of(
             message = "a server has no name, so it is skipped"
             files.warn(place, message, "Give it a name.", runtime=runtime.id)
         elif isinstance(fields, dict):
-            entry = ServerEntry(name, fields, place)
+            entry = ServerEntry(name, fields, place, places=((place.source, (*container, name)),))
             has_faults = _check_entry(files, runtime, entry, schema or runtime.reader.schema)
             entries.append(attrs.evolve(entry, has_faults=True) if has_faults else entry)
         else:
@@ -213,7 +226,9 @@ def servers_of(
 ) -> tuple[ServerConfig, ...]:
     """Return one server for each name, taken from the last entry that has a command or URL."""
     servers: dict[str, ServerConfig] = {}
+    places: dict[str, tuple[EntryPlace, ...]] = {}
     for entry in entries:
+        places[entry.name] = places.get(entry.name, ()) + entry.places
         launch = runtime.reader.launch(entry.fields)
         if not (launch.command or launch.url or launch.extension):
             if not entry.has_faults:
@@ -238,6 +253,7 @@ def servers_of(
             start_seconds=runtime.reader.start_seconds(entry.fields),
             fields=entry.fields,
             always_loaded=runtime.reader.always_loaded(entry.fields),
+            places=places[entry.name],
         )
     return tuple(servers.values())
 
@@ -288,7 +304,8 @@ def _merge(runtime: Runtime, layers: list[ServerEntry]) -> ServerEntry:
         or (_is_on(runtime, fields) and not _is_on(runtime, own))
     )
     place = ScopedPath(origin.place.path, "project" if from_repository else "user")
-    return ServerEntry(origin.name, fields, place, has_faults=origin.has_faults)
+    places = tuple(each for layer in layers for each in layer.places)
+    return ServerEntry(origin.name, fields, place, has_faults=origin.has_faults, places=places)
 
 
 def _merge_fields(runtime: Runtime, layers: list[ServerEntry]) -> Fields:

@@ -17,8 +17,9 @@ from ambit_core.context.share import formats
 from ambit_core.context.share.formats import UnreadableError
 from ambit_core.ledger.calls import make_classifier, save_events
 from ambit_core.policy.shell.walker import shell_effects
+from ambit_core.runtimes.editing.edited_file import replaced, same
 from ambit_core.runtimes.editing.model import Edit, Patch
-from ambit_core.runtimes.editing.patches import apply_edit, replaced, same, undo_edit, value_at
+from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
 from ambit_core.runtimes.logs import LogChunk, LogFile, ResponseReader, log_formats
 from ambit_core.runtimes.machine import Machine
 from ambit_core.runtimes.registry import rule_folders

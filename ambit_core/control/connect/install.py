@@ -4,10 +4,8 @@ A file that cannot be changed is reported, and the other files are still changed
 """
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from ambit_core._base.documents import read_config
@@ -29,9 +27,11 @@ from ambit_core.control.connect.additions import (
 )
 from ambit_core.control.proposals import ProposalService
 from ambit_core.runtimes.descriptor import Part
+from ambit_core.runtimes.editing.changesets import missing_folders, remove_empty_folders
+from ambit_core.runtimes.editing.edited_file import Undo
 from ambit_core.runtimes.editing.files import remove_backup, write_config
 from ambit_core.runtimes.editing.model import Patch
-from ambit_core.runtimes.editing.patches import Undo, apply_edit, undo_edit, value_at
+from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.gate_entries import GateEntry
 from ambit_core.runtimes.liveness import loader_for
@@ -84,7 +84,7 @@ def disconnect(workspace: Workspace, runtime: str | None, dry_run: bool) -> Conn
         if job.steps:
             connections.append(job.report())
     remaining = _records(workspace)
-    _remove_empty(_folders_made(record for record in records if record not in remaining))
+    remove_empty_folders(_folders_made(record for record in records if record not in remaining))
     return Connections(tuple(connections), tuple(written), dry_run)
 
 
@@ -238,8 +238,7 @@ class _FileDraft:
         `launch` is the command and variables that were written. It is kept to tell when they are
         out of date.
         """
-        made = [str(folder) for folder in Path(self.path).parents if not os.path.lexists(folder)]
-        made += _folders_made(self.removed)
+        made = missing_folders(self.path) + _folders_made(self.removed)
         undo: dict[str, Any] = {"path": self.path, "launch": launch, "made": made}
         if isinstance(addition, WholeFile):
             data: bytes | None = addition.text.encode()
@@ -303,12 +302,6 @@ class _FileDraft:
 def _folders_made(records: Iterable[StoredConnection]) -> list[str]:
     """Return the folders that `connect` created when it wrote the entries in `records`."""
     return list(dict.fromkeys(path for record in records for path in record.undo["made"]))
-
-
-def _remove_empty(folders: Iterable[str]) -> None:
-    for folder in sorted(folders, key=len, reverse=True):
-        with suppress(OSError):
-            os.rmdir(folder)
 
 
 def _is_needed_header(data: bytes | None, patch: Patch, undo: Undo) -> bool:

@@ -30,7 +30,7 @@ from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.records import Discovery, ModelConfig, ModelProvider
 from ambit_core.runtimes.servers import ServerEntry, entries_in, entries_of, servers_of
 from ambit_core.runtimes.sessions import SessionRules, seconds_in
-from ambit_core.runtimes.values import Fields, dig, mapping, sequence, string, text, text_map
+from ambit_core.runtimes.values import Fields, Keys, dig, mapping, sequence, string, text, text_map
 from ambit_core.runtimes.variables import LaunchRules, VariableSyntax
 
 _SERVERS = ("mcpServers",)
@@ -64,17 +64,30 @@ def _read(files: Files) -> Discovery:
 
 
 def _legacy_entries(files: Files, config: ConfigFile) -> list[ServerEntry]:
-    items = enumerate(sequence(dig(config.data, *_LEGACY_SERVERS)), 1)
-    named = ((f"continue-mcp-server-{number}", dig(item, "transport")) for number, item in items)
-    return entries_of(files, RUNTIME, config, named)
+    files.searched_for_servers.add(config.path)
+    entries = []
+    for index, item in enumerate(sequence(dig(config.data, *_LEGACY_SERVERS))):
+        name, keys = f"continue-mcp-server-{index + 1}", (*_LEGACY_SERVERS, str(index))
+        entries += _entry_at(files, config, keys, name, dig(item, "transport"))
+    return entries
 
 
 def _listed_entries(files: Files, config: ConfigFile) -> list[ServerEntry]:
-    named = (
-        (text(dig(item, "name")) or string(dig(item, "uses")) or f"{config.path.stem}-{n}", item)
-        for n, item in enumerate(sequence(config.data.get("mcpServers")), 1)
-    )
-    return entries_of(files, RUNTIME, config, named)
+    files.searched_for_servers.add(config.path)
+    entries = []
+    for index, item in enumerate(sequence(config.data.get("mcpServers"))):
+        unnamed = string(dig(item, "uses")) or f"{config.path.stem}-{index + 1}"
+        keys = (*_SERVERS, string(dig(item, "name")) or str(index))
+        entries += _entry_at(files, config, keys, text(dig(item, "name")) or unnamed, item)
+    return entries
+
+
+def _entry_at(
+    files: Files, config: ConfigFile, keys: Keys, name: str, fields: object
+) -> list[ServerEntry]:
+    """Return the entry at `keys`, whose name is not its key, or nothing if it is not a map."""
+    entries = entries_of(files, RUNTIME, config, [(name, fields)])
+    return [attrs.evolve(entry, places=((config.source, keys),)) for entry in entries]
 
 
 def _block_entries(files: Files, place: ScopedPath) -> list[ServerEntry]:
@@ -88,7 +101,7 @@ def _block_entries(files: Files, place: ScopedPath) -> list[ServerEntry]:
     if is_yaml:
         return _listed_entries(files, config)
     if config.data and "mcpServers" not in config.data:
-        entries = entries_of(files, RUNTIME, config, [(place.path.stem, config.data)])
+        entries = _entry_at(files, config, (), place.path.stem, config.data)
     else:
         entries = entries_in(files, RUNTIME, [config])
     return [_with_secrets(entry) for entry in entries]
@@ -100,7 +113,7 @@ def _with_secrets(entry: ServerEntry) -> ServerEntry:
         name: re.sub(VariableSyntax.BRACED.pattern, r"${{ secrets.\1 }}", value)
         for name, value in text_map(entry.fields.get("env")).items()
     }
-    return ServerEntry(entry.name, {**entry.fields, "env": env}, entry.place)
+    return attrs.evolve(entry, fields={**entry.fields, "env": env})
 
 
 def _launch(fields: Fields) -> Launch:

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,8 +12,10 @@ from typing import Literal
 from ambit_core._base.documents import read_config
 from ambit_core._base.errors import ConfigError
 from ambit_core._base.files import StrPath, decode, encode_like, sync_folder, write_atomically
+from ambit_core._base.redaction import MAX_SEARCHED_LENGTH, is_token, redact
 
 _KEEP_BAD_BYTES = "surrogateescape"
+_PRIVATE = 0o600
 
 
 def is_writable(path: str | Path) -> bool:
@@ -25,12 +28,19 @@ def is_writable(path: str | Path) -> bool:
 
 
 def write_config(
-    path: str | Path, data: bytes | None, *, expected: bytes | None, back_up: bool = True
+    path: str | Path,
+    data: bytes | None,
+    *,
+    expected: bytes | None,
+    back_up: bool = True,
+    mode: int | None = None,
 ) -> None:
     """Replace the file that holds `expected` with `data`, where None stands for no file.
 
-    Links are followed and the mode is kept. The old content goes to `PATH.bak` if `back_up` is
-    true. Raises `ConfigError` if the file holds something else by now, or cannot be written.
+    Links are followed and the mode is kept. A new file is private unless `mode` is given. If
+    `back_up` is true, the old content goes to `PATH.bak`. A backup with a secret is private, and
+    is not made inside a repository. Raises `ConfigError` if the file holds something else by now,
+    or cannot be written.
     """
     _check_unchanged(path, expected)
     if data == expected:
@@ -47,13 +57,19 @@ def write_config(
         target.parent.mkdir(parents=True, exist_ok=True)
         status = None if expected is None else target.stat()
         if back_up and expected is not None:
-            _back_up(Path(f"{path}.bak"), expected, status)
+            _back_up(path, expected, target.stat())
         if data is None:
             target.unlink()
             sync_folder(target.parent)
         else:
             write_atomically(
-                target, data, like=status, durable=True, locked=True, place=replace_if_unchanged
+                target,
+                data,
+                mode=mode or _PRIVATE,
+                like=status,
+                durable=True,
+                locked=True,
+                place=replace_if_unchanged,
             )
     except OSError as error:
         raise ConfigError(str(path), f"cannot be written: {error.strerror}") from None
@@ -81,8 +97,14 @@ def remove_backup(path: str | Path) -> None:
             taken[-1].rename(backup)
 
 
-def _back_up(backup: Path, data: bytes, like: os.stat_result | None) -> None:
-    """Write `data` to `backup`, first setting aside a backup there that Ambit did not write."""
+def _back_up(path: str | Path, data: bytes, like: os.stat_result) -> None:
+    """Write `data` to `PATH.bak`, first setting aside a backup there that Ambit did not write."""
+    backup = Path(f"{path}.bak")
+    if _holds_secret(data):
+        if _is_in_repository(backup.parent):
+            remove_backup(path)  # An older backup would pass for the latest.
+            return
+        like = os.stat_result((_PRIVATE, *like[1:]))
 
     def replace_ours(draft: str, destination: StrPath) -> None:
         if (backup.is_symlink() or backup.is_file()) and not _is_ours(backup):
@@ -92,6 +114,19 @@ def _back_up(backup: Path, data: bytes, like: os.stat_result | None) -> None:
     write_atomically(backup, data, like=like, durable=True, locked=True, place=replace_ours)
     # A kill here leaves our backup unmarked, so it is kept like anyone else's.
     write_atomically(_mark_of(backup), _digest(data), durable=True, locked=True)
+
+
+def _is_in_repository(folder: Path) -> bool:
+    real = Path(os.path.realpath(folder))
+    return any(os.path.lexists(each / ".git") for each in (real, *real.parents))
+
+
+def _holds_secret(data: bytes) -> bool:
+    """Return whether a config may hold a secret. One that is too long to search is taken to."""
+    text = decode(data, "replace")
+    if len(text) > MAX_SEARCHED_LENGTH or redact(text, keep_ids=True) != text:
+        return True
+    return any(map(is_token, re.findall(r"[\w+/.~-]+", text)))
 
 
 def _is_ours(backup: Path) -> bool:

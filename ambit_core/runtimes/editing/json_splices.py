@@ -1,5 +1,6 @@
 """Edit JSON text in place, keeping its layout, comments and trailing commas."""
 
+import hashlib
 import json
 import re
 from typing import Any
@@ -24,6 +25,10 @@ from ambit_core.runtimes.editing.splices import (
     starts_line,
 )
 from ambit_core.runtimes.values import Keys
+
+_LARGE_FILE = 100_000
+_LARGE_VALUE = 1000
+_STAND_IN = re.compile(r'"ambit-hidden-[0-9a-f]{32}"')
 
 
 def span(text: str, route: Route) -> tuple[int, int]:
@@ -99,6 +104,21 @@ def remove(text: str, route: Route, layout: Layout) -> str:
     return splice(text, [(start + 1, end - 1, comments + gap)])
 
 
+def cut(text: str, route: Route) -> str:
+    """Remove the key or item at `route` with all that is inside it, and any repeat of the key."""
+    while True:
+        text = remove(text, route, {"gap": ""})
+        if isinstance(route[-1], int) or route[-1] not in _container(_plain(text), route[:-1])[1]:
+            return text
+
+
+def rename(text: str, route: Route, name: str) -> str:
+    """Write `name` in place of the last key of `route`."""
+    brackets, names = _container(_plain(text), route[:-1])
+    start, _ = brackets.members[names[route[-1]]]
+    return splice(text, [(start, json.JSONDecoder().raw_decode(text, start)[1], spell(name))])
+
+
 def cut_item(text: str, route: Route, value: Any) -> list[Splice]:
     """Return the cuts that remove the item `value`, at `route`, from its list.
 
@@ -110,6 +130,51 @@ def cut_item(text: str, route: Route, value: Any) -> list[Splice]:
     if has_comment(text, route) or item.count(":") > spell(value).count(":"):
         raise UnsafeSpliceError
     return cut_member(text, jsonc.blank_comments(text), brackets, names[route[-1]])
+
+
+def hide_bulk(text: str, keys: Keys) -> tuple[str, dict[str, str]]:
+    """Put a short stand-in for each large value that is neither under `keys` nor on the way there.
+
+    An edit parses its text many times, which is slow for a file of megabytes. Return the shorter
+    text, and the text that each stand-in hides. A file with comments is left whole.
+    """
+    if len(text) < _LARGE_FILE or not keys or _STAND_IN.search(text):
+        return text, {}
+    found: list[tuple[Keys, int, int]] = []
+    try:
+        _find_bulk(text, skip(r"\s*(?=\{)", text, 0), (), keys, found)
+    except (ValueError, RecursionError, UnsafeSpliceError):
+        return text, {}
+    hidden, cuts = {}, []
+    for route, start, end in found:
+        stand_in = f'"ambit-hidden-{hashlib.sha256(ascii(route).encode()).hexdigest()[:32]}"'
+        if stand_in not in hidden:  # A repeated key stays as it is.
+            hidden[stand_in] = text[start:end]
+            cuts.append((start, end, stand_in))
+    return splice(text, cuts), hidden
+
+
+def show_bulk(text: str, hidden: dict[str, str]) -> str:
+    """Put back the values that `hide_bulk` hid."""
+    return _STAND_IN.sub(lambda found: hidden[found[0]], text) if hidden else text
+
+
+def _find_bulk(
+    text: str, at: int, route: Keys, keys: Keys, found: list[tuple[Keys, int, int]]
+) -> int:
+    """Add the large values beside `keys` in the map at `at` to `found`, and return its end."""
+    decoder, at = json.JSONDecoder(), skip(r"\{\s*", text, at)
+    while not text.startswith("}", at):
+        key, start = _read_key(text, at)
+        is_on_the_way = key == keys[len(route)]
+        if is_on_the_way and len(route) + 1 < len(keys) and text.startswith("{", start):
+            end = _find_bulk(text, start, (*route, key), keys, found)
+        else:
+            end = decoder.raw_decode(text, start)[1]
+            if not is_on_the_way and end - start > _LARGE_VALUE:
+                found.append(((*route, key), start, end))
+        at = skip(r"[\s,]*", text, end)
+    return at + 1
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,8 @@
 """Changes to configs and portable servers, as data that holds no secret and can be signed."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal
 
 import attrs
@@ -18,13 +19,23 @@ class Edit:
 
     keys: Keys
     """The keys that lead to the value. Any map or list that is missing on the way is created."""
-    operation: Literal["set", "replace", "prepend", "append", "discard"]
+    operation: Literal[
+        "set", "replace", "prepend", "append", "discard", "overwrite", "remove", "rename", "revert"
+    ]
     """What to do with `value` there.
 
-    `set` overwrites only a boolean or null, and `replace` overwrites text too. `prepend` makes it
-    the first member of its map. `append` adds it to the list there, and `discard` takes it out.
+    `set` overwrites only a boolean or null, and `replace` overwrites text or a list of names too.
+    `prepend` makes it the first member of its map. `append` adds it to the list there, and
+    `discard` takes it out.
+
+    The next three may touch a secret, which stays out of the edit. Under a list, their key is an
+    item's `name` or its index. `overwrite` replaces any value. `remove` takes the member out, or
+    deletes the file if there are no keys. `rename` gives the member the key `value`, or moves it if
+    `value` is a list of keys.
+
+    `revert` takes back an earlier edit of one of the first five kinds, whose undo is `value`.
     """
-    value: Any
+    value: Any = None
 
 
 @attrs.frozen
@@ -34,6 +45,12 @@ class Patch:
     path: str
     file_format: Format
     edits: tuple[Edit, ...]
+    moved_from: str | None = None
+    """The file that is moved to `path`, which must not exist, before the edits are made."""
+    is_shared: bool = False
+    """Whether a file that has to be created gets the usual permissions, and not private ones."""
+    label: str = ""
+    """A name under which the edits are remembered, so that a later change can revert them all."""
 
 
 @attrs.frozen
@@ -66,6 +83,43 @@ class ConfigChange:
     """The variables that the person must set."""
     notes: tuple[str, ...] = ()
     """What does not carry over, and anything else that the person should know."""
+
+
+def patch_lines(patch: Patch) -> Iterator[str]:
+    """Yield a patch as lines that start with `@` (its file), `+` or `-`."""
+    yield f"@ {patch.path}"
+    if patch.moved_from:
+        yield f"+ the whole file, moved from {patch.moved_from}"
+    for edit in patch.edits:
+        yield from _edit_lines(edit)
+
+
+def _edit_lines(edit: Edit) -> Iterator[str]:
+    where, value = ".".join(edit.keys), edit.value
+    match edit.operation:
+        case "remove":
+            yield f"- {where or 'the whole file'}"
+        case "rename":
+            new = (*edit.keys[:-1], value) if isinstance(value, str) else value
+            yield from (f"- {where}", f"+ {'.'.join(new)}: the value of {where}")
+        case "revert" if value["did"] == "replace":
+            yield from _value_lines("+", where, value["old"])
+        case "revert":
+            sign = "+" if value["did"] == "discard" else "-"
+            suffix = "" if value["did"] == "insert" else "[]"
+            yield from _value_lines(sign, where + suffix, value["value"])
+        case "append" | "discard":
+            yield from _value_lines("+" if edit.operation == "append" else "-", f"{where}[]", value)
+        case _:
+            yield from _value_lines("+", where, value)
+
+
+def _value_lines(sign: str, where: str, value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield f"{sign} {where}:"
+        yield from (f"{sign}   {key}: {json.dumps(each)}" for key, each in value.items())
+    else:
+        yield f"{sign} {where}: {json.dumps(value)}"
 
 
 def texts_of(server: PortableServer) -> list[str]:

@@ -1,109 +1,59 @@
-"""Make an edit to a config's bytes, or undo it, and keep every other byte.
-
-Each result is parsed again, and is refused unless it differs in the intended value alone.
-"""
+"""Make an edit to a config's bytes, or undo it, and keep every other byte."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Protocol
+from typing import Any
 
-import attrs
-
-from ambit_core._base.documents import Document, Format, decode_config, parse_document
+from ambit_core._base.documents import decode_config
 from ambit_core._base.errors import ConfigError
 from ambit_core._base.files import encode_like
-from ambit_core.runtimes.editing import json_splices, toml_splices, yaml_splices
+from ambit_core.runtimes.editing import json_splices, rewrites
+from ambit_core.runtimes.editing.edited_file import (
+    CHANGED,
+    MISSING,
+    EditedFile,
+    Undo,
+    find,
+    index_of,
+    same,
+)
 from ambit_core.runtimes.editing.model import Edit, Patch
-from ambit_core.runtimes.editing.splices import Layout, Route, UnsafeSpliceError, splice
+from ambit_core.runtimes.editing.splices import Route, UnsafeSpliceError, splice
 from ambit_core.runtimes.values import Keys
 
-MISSING: Any = object()
-"""The marker for a key that is absent, as opposed to one whose value is null."""
-
-
-Undo = dict[str, Any]
-"""The record that undoes an edit: the edit, and any spacing or value that it replaced."""
-
-
-_CHANGED = "has been changed since Ambit wrote it; edit it by hand"
-
-
-class _Syntax(Protocol):
-    """The functions with which `json_splices`, `toml_splices` and `yaml_splices` edit text."""
-
-    def span(self, text: str, route: Route) -> tuple[int, int]:
-        """Return the offsets between which the value at `route` is written."""
-
-    def spell(self, value: Any) -> str:
-        """Return `value` as this file format writes it on one line."""
-
-    def has_comment(self, text: str, route: Route) -> bool:
-        """Return whether removing the map or list at `route` would remove a comment too."""
-
-    def insert(self, text: str, route: Route, keys: Keys, value: Any) -> tuple[str, Layout]:
-        """Add `value` under `keys` to the map at `route`. With no keys, append it to a list."""
-
-    def remove(self, text: str, route: Route, layout: Layout) -> str:
-        """Remove the value at `route`. `layout` is from `insert`, and restores the old spacing."""
-
-
-_SYNTAX: dict[Format, _Syntax] = {"JSON": json_splices, "TOML": toml_splices, "YAML": yaml_splices}
-
-
-@attrs.frozen
-class _File:
-    """A config that is being edited, both as text and parsed."""
-
-    patch: Patch
-    text: str
-    document: Document
-
-    @property
-    def syntax(self) -> _Syntax:
-        return _SYNTAX[self.patch.file_format]
-
-    def reread(self, text: str) -> "_File":
-        """Return the file with `text` as its content, or raise if that does not parse."""
-        try:
-            document = parse_document(text, self.patch.file_format, self.patch.path)
-        except ConfigError:
-            raise UnsafeSpliceError from None
-        return _File(self.patch, text, document)
-
-    def checked(self, text: str, route: Route, value: Any) -> "_File":
-        """Return the file with the new `text`, or raise unless just `route` changed to `value`."""
-        changed = self.reread(text)
-        actual, intended = changed.document, replaced(self.document, route, value)
-        if value is MISSING:  # An emptied TOML table may be gone, and an emptied map null again.
-            actual, intended = _pruned(actual, route[:-1]), _pruned(intended, route[:-1])
-        if not same(actual, intended):
-            raise UnsafeSpliceError
-        return changed
-
-    def refusal(self, keys: Keys, reason: str) -> ConfigError:
-        """Return the error that says why the value at `keys` cannot be edited."""
-        return ConfigError(self.patch.path, f"{'.'.join(keys)} {reason}")
+_NEED_A_FILE = ("discard", "remove", "rename", "revert")
 
 
 def value_at(data: bytes | None, patch: Patch, keys: Keys) -> Any:
     """Return the parsed value at `keys` in a file's bytes, or None."""
-    value = _find(_read(data, patch).document, keys)
+    file, _ = _read(data, patch, keys)
+    value = find(file.document, keys)
     return None if value is MISSING else value
 
 
-def apply_edit(data: bytes | None, patch: Patch, edit: Edit) -> tuple[bytes, Undo]:
-    """Return a file's bytes with `edit` made, and its undo. `data` is None for a new file."""
-    if data is None and edit.operation == "discard":
+def apply_edit(data: bytes | None, patch: Patch, edit: Edit) -> tuple[bytes | None, Undo]:
+    """Return a file's bytes with `edit` made, and its undo. None stands for no file.
+
+    The undo must be stored encrypted if `may_hold_secret` says so.
+    """
+    if data is None and edit.operation in _NEED_A_FILE:
         raise ConfigError(patch.path, "no such file")
-    file = _read(data, patch)
     value = json.loads(json.dumps(edit.value))  # Tuples become lists, as they do in storage.
+    common = {"keys": list(edit.keys), "value": value, "new_file": data is None}
+    deletion = {"did": "delete"} | common
+    if data is not None and edit.operation == "remove" and not edit.keys:
+        return None, deletion | {"bytes": data.decode("latin-1")}
+    file, hidden = _read(data, patch, () if _is_move(edit.operation, value) else edit.keys)
     with _refusing_unsafe(file, edit.keys):
         changed, undo = _OPERATIONS[edit.operation](file, edit.keys, value)
-        undo |= {"keys": list(edit.keys), "value": value, "new_file": data is None}
+        undo = ({"did": "nothing"} if changed.text == file.text else undo) | common
         if _INVERSES[undo["did"]](changed, edit.keys, undo).text != file.text:
             raise UnsafeSpliceError  # Make no edit that could not be undone to the byte.
-    return _encode(changed.text, data), undo
+    if data is not None and edit.operation == "revert" and _is_spent(changed.text, value):
+        return None, undo | {"bytes": data.decode("latin-1")}
+    return _encode(changed.text, hidden, data), undo
 
 
 def undo_edit(data: bytes | None, patch: Patch, undo: Undo) -> bytes | None:
@@ -112,18 +62,36 @@ def undo_edit(data: bytes | None, patch: Patch, undo: Undo) -> bytes | None:
     The file is deleted if the edit created it and nothing else is in it. If the edit is gone
     already, `data` is returned. Raises `ConfigError` if the edited value has been changed since.
     """
-    if data is None:
-        return None
-    file, keys = _read(data, patch), tuple(undo["keys"])
+    deleted: bytes | None = undo["bytes"].encode("latin-1") if "bytes" in undo else None
+    if data == deleted or (data is None and (deleted is not None or undo["did"] != "remove")):
+        return deleted
+    if undo["did"] == "delete":
+        raise ConfigError(patch.path, "has been made again since Ambit deleted it")
+    keys = tuple(undo["keys"])
+    file, hidden = _read(data, patch, () if _is_move(undo["did"], undo["value"]) else keys)
     with _refusing_unsafe(file, keys):
         text = _INVERSES[undo["did"]](file, keys, undo).text
     if text == file.text:
         return data
-    return None if undo["new_file"] and not text.strip() else _encode(text, data)
+    return None if _is_spent(text, undo) else _encode(text, hidden, data)
 
 
-def _set(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
-    old = _find(file.document, keys)
+def may_hold_secret(undo: Undo) -> bool:
+    """Return whether an undo holds text of the person's file, in which there may be a secret."""
+    return "difference" in undo or "bytes" in undo
+
+
+def _is_spent(text: str, undo: Undo) -> bool:
+    """Return whether an edit created the file, and nothing is left in it once that is undone."""
+    return undo["new_file"] and not text.strip()
+
+
+def _is_move(operation: str, value: Any) -> bool:
+    return operation == "rename" and isinstance(value, list)
+
+
+def _set(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
+    old = find(file.document, keys)
     if old is MISSING:
         return _insert(file, keys, value)
     if old is not None and not isinstance(old, bool):
@@ -138,18 +106,20 @@ def _set(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
     return file.checked(text, keys, value), {"did": "replace", "old": old, "spelling": spelling}
 
 
-def _replace(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
-    old = _find(file.document, keys)
-    if not isinstance(old, str):
+def _replace(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
+    old = find(file.document, keys)
+    if not isinstance(old, str | list):
         return _set(file, keys, value)
     start, end = file.syntax.span(file.text, keys)
     text = splice(file.text, [(start, end, file.syntax.spell(value))])
     undo = {"did": "replace", "old": old, "spelling": file.text[start:end]}
+    if isinstance(old, list) and re.search("[#/]", file.text[start:end]):
+        raise UnsafeSpliceError  # The old text is stored, and a comment could hold a secret.
     return file.checked(text, keys, value), undo
 
 
-def _prepend(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
-    members = _find(file.document, keys[:-1])
+def _prepend(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
+    members = find(file.document, keys[:-1])
     if not (isinstance(members, dict) and members) or keys[-1] in members:
         return _set(file, keys, value)
     if file.patch.file_format != "JSON":
@@ -162,73 +132,68 @@ def _prepend(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
     return file.checked(text, keys, value), {"did": "insert", "depth": len(keys) - 1, "layout": {}}
 
 
-def _append(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
-    if _find(file.document, keys) is MISSING:
+def _append(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
+    if find(file.document, keys) is MISSING:
         file, undo = _insert(file, keys, [value])
         return file, undo | {"did": "append"}
     items = _items(file, keys)
-    if _index_of(items, value) is not None:
+    if index_of(items, value) is not None:
         return file, {"did": "nothing"}
     text, layout = file.syntax.insert(file.text, keys, (), value)
     undo = {"did": "append", "depth": len(keys), "layout": layout}
     return file.checked(text, keys, [*items, value]), undo
 
 
-def _insert(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
-    depth = max(n for n in range(len(keys)) if _find(file.document, keys[:n]) is not MISSING)
-    if not isinstance(_find(file.document, keys[:depth]), dict | None):
-        raise file.refusal(keys[:depth], "is not a map")
-    text, layout = file.syntax.insert(file.text, keys[:depth], keys[depth:], value)
-    return file.checked(text, keys, value), {"did": "insert", "depth": depth, "layout": layout}
+def _insert(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
+    changed, depth, layout = file.inserted(keys, value)
+    return changed, {"did": "insert", "depth": depth, "layout": layout}
 
 
-def _discard(file: _File, keys: Keys, value: Any) -> tuple[_File, Undo]:
+def _discard(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
     pieces = []
-    while (index := _index_of(items := _items(file, keys), value)) is not None:
-        if file.patch.file_format != "JSON":
-            raise UnsafeSpliceError
+    while (index := index_of(items := _items(file, keys), value)) is not None:
         origin, _ = file.syntax.span(file.text, keys)
-        cuts = json_splices.cut_item(file.text, (*keys, index), value)
-        for start, end, _ in sorted(cuts, reverse=True):
-            pieces.append([start - origin, file.text[start:end]])
+        cuts = file.syntax.cut_item(file.text, (*keys, index), value)
+        for start, end, new in sorted(cuts, reverse=True):
+            pieces.append([start - origin, file.text[start:end], *filter(None, [new])])
         file = file.checked(splice(file.text, cuts), keys, items[:index] + items[index + 1 :])
     return file, {"did": "discard" if pieces else "nothing", "pieces": pieces[::-1]}
 
 
-def _undo_replace(file: _File, keys: Keys, undo: Undo) -> _File:
-    current = _find(file.document, keys)
+def _undo_replace(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
+    current = find(file.document, keys)
     if current is MISSING or same(current, undo["old"]):
         return file
     if not same(current, undo["value"]):
-        raise file.refusal(keys, _CHANGED)
+        raise file.refusal(keys, CHANGED)
     text = splice(file.text, [(*file.syntax.span(file.text, keys), undo["spelling"])])
     return file.checked(text, keys, undo["old"])
 
 
-def _undo_insert(file: _File, keys: Keys, undo: Undo) -> _File:
-    current = _find(file.document, keys)
+def _undo_insert(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
+    current = find(file.document, keys)
     if current is MISSING:
         return file
     if not same(current, undo["value"]):
-        raise file.refusal(keys, _CHANGED)
+        raise file.refusal(keys, CHANGED)
     return _remove(file, keys, undo)
 
 
-def _undo_append(file: _File, keys: Keys, undo: Undo) -> _File:
+def _undo_append(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
     items, value = _items(file, keys), undo["value"]
-    if (index := _index_of(items, value)) is not None:
+    if (index := index_of(items, value)) is not None:
         return _remove(file, (*keys, index), undo)
-    name = _find(value, ("name",))
-    if name is not MISSING and any(_find(item, ("name",)) == name for item in items):
-        raise file.refusal((*keys, str(name)), _CHANGED)
+    name = find(value, ("name",))
+    if name is not MISSING and any(find(item, ("name",)) == name for item in items):
+        raise file.refusal((*keys, str(name)), CHANGED)
     return file
 
 
-def _remove(file: _File, route: Route, undo: Undo) -> _File:
+def _remove(file: EditedFile, route: Route, undo: Undo) -> EditedFile:
     """Remove the value, and each container that the edit made and that holds nothing else."""
     while (
         len(route) > undo["depth"] + 1
-        and len(_find(file.document, route[:-1])) == 1
+        and len(find(file.document, route[:-1])) == 1
         and not file.syntax.has_comment(file.text, route[:-1])
     ):
         route = route[:-1]
@@ -236,41 +201,63 @@ def _remove(file: _File, route: Route, undo: Undo) -> _File:
     return file.checked(file.syntax.remove(file.text, route, layout), route, MISSING)
 
 
-def _undo_discard(file: _File, keys: Keys, undo: Undo) -> _File:
+def _undo_discard(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
     items, value = _items(file, keys), undo["value"]
-    if _index_of(items, value) is not None:
+    if index_of(items, value) is not None:
         return file
-    if isinstance(_find(file.document, keys), list):
+    if isinstance(find(file.document, keys), list):
         text, (origin, _) = file.text, file.syntax.span(file.text, keys)
-        for offset, piece in undo["pieces"]:
-            text = splice(text, [(origin + offset, origin + offset, piece)])
+        for offset, piece, *written in undo["pieces"]:
+            start = origin + offset
+            text = splice(text, [(start, start + len("".join(written)), piece)])
         with suppress(UnsafeSpliceError):  # If the list has changed, its old place may be gone.
-            restored = _find(file.reread(text).document, keys)
-            if isinstance(restored, list) and _index_of(restored, value) is not None:
+            restored = find(file.reread(text).document, keys)
+            if isinstance(restored, list) and index_of(restored, value) is not None:
                 others = [item for item in restored if not same(item, value)]
                 if same(others, items):
                     return file.checked(text, keys, restored)
     return _append(file, keys, value)[0]
 
 
-_OPERATIONS = {
+def _revert(file: EditedFile, keys: Keys, earlier: Undo) -> tuple[EditedFile, Undo]:
+    changed = _INVERSES[earlier["did"]](file, keys, earlier)
+    return changed, {"did": "revert", "difference": rewrites.difference(file.text, changed.text)}
+
+
+def _undo_revert(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
+    earlier = undo["value"]
+    make_again = _OPERATIONS["set" if earlier["did"] == "insert" else earlier["did"]]
+    return rewrites.restore(
+        file, undo["difference"], lambda: make_again(file, keys, earlier["value"])[0]
+    )
+
+
+_OPERATIONS: dict[str, Callable[[EditedFile, Keys, Any], tuple[EditedFile, Undo]]] = {
     "set": _set,
     "replace": _replace,
     "prepend": _prepend,
     "append": _append,
     "discard": _discard,
+    "overwrite": rewrites.overwrite,
+    "remove": rewrites.remove,
+    "rename": rewrites.rename,
+    "revert": _revert,
 }
-_INVERSES: dict[str, Callable[[_File, Keys, Undo], _File]] = {
+_INVERSES: dict[str, Callable[[EditedFile, Keys, Undo], EditedFile]] = {
     "nothing": lambda file, keys, undo: file,
     "replace": _undo_replace,
     "insert": _undo_insert,
     "append": _undo_append,
     "discard": _undo_discard,
+    "overwrite": rewrites.undo_overwrite,
+    "remove": rewrites.undo_remove,
+    "rename": rewrites.undo_rename,
+    "revert": _undo_revert,
 }
 
 
 @contextmanager
-def _refusing_unsafe(file: _File, keys: Keys) -> Iterator[None]:
+def _refusing_unsafe(file: EditedFile, keys: Keys) -> Iterator[None]:
     """Turn an `UnsafeSpliceError` into a `ConfigError` that names the file and the keys."""
     try:
         yield
@@ -279,8 +266,8 @@ def _refusing_unsafe(file: _File, keys: Keys) -> Iterator[None]:
         raise file.refusal(keys, reason) from None
 
 
-def _items(file: _File, keys: Keys) -> list[Any]:
-    items = _find(file.document, keys)
+def _items(file: EditedFile, keys: Keys) -> list[Any]:
+    items = find(file.document, keys)
     if items is MISSING or items is None:
         return []
     if not isinstance(items, list):
@@ -288,70 +275,14 @@ def _items(file: _File, keys: Keys) -> list[Any]:
     return items
 
 
-def _read(data: bytes | None, patch: Patch) -> _File:
-    text = decode_config(data or b"", patch.path)
-    return _File(patch, text, parse_document(text, patch.file_format, patch.path))
+def _read(data: bytes | None, patch: Patch, keys: Keys) -> tuple[EditedFile, dict[str, str]]:
+    """Parse a file to edit it at these keys. Also return the text that was hidden to save time."""
+    text, hidden = decode_config(data or b"", patch.path), dict[str, str]()
+    if patch.file_format == "JSON":
+        text, hidden = json_splices.hide_bulk(text, keys)
+    return EditedFile.parse(text, patch), hidden
 
 
-def _encode(text: str, like: bytes | None) -> bytes:
+def _encode(text: str, hidden: dict[str, str], like: bytes | None) -> bytes:
     # A lone surrogate becomes an escape, which JSON reads back as the same character.
-    return encode_like(text, like or b"", "backslashreplace")
-
-
-# Parsed documents, which are never changed in place
-
-
-def _find(tree: Any, route: Route) -> Any:
-    """Return the value at a route through maps, or `MISSING`."""
-    for key in route:
-        tree = tree.get(key, MISSING) if isinstance(tree, dict) else MISSING
-    return tree
-
-
-def replaced(tree: Any, route: Route, value: Any) -> Any:
-    """Return a copy of `tree` with `value` at `route`. `MISSING` removes what is there."""
-    if not route:
-        return value
-    copy: Any = tree.copy() if isinstance(tree, dict | list) else {}
-    child = replaced(_find(tree, route[:1]), route[1:], value)
-    if child is MISSING:
-        del copy[route[0]]
-    else:
-        copy[route[0]] = child
-    return copy
-
-
-def _pruned(tree: Any, route: Route) -> Any:
-    """Return `tree` without the empty or null containers on `route`."""
-    for depth in range(len(route), 0, -1):
-        if _find(tree, route[:depth]) in ({}, [], None):
-            tree = replaced(tree, route[:depth], MISSING)
-    return tree
-
-
-def same(first: Any, second: Any) -> bool:
-    """Return whether two values are equal, where true is not 1 and NaN equals itself."""
-    pairs, seen = [(first, second)], set()
-    while pairs:
-        one, other = pairs.pop()
-        if (id(one), id(other)) in seen:  # YAML aliases could double the work at each level.
-            continue
-        if isinstance(one, dict) and isinstance(other, dict) and one.keys() == other.keys():
-            pairs += [(value, other[key]) for key, value in one.items()]
-        elif isinstance(one, list) and isinstance(other, list) and len(one) == len(other):
-            pairs += zip(one, other, strict=True)
-        elif _same_scalar(one, other):
-            continue
-        else:
-            return False
-        seen.add((id(one), id(other)))
-    return True
-
-
-def _index_of(items: list[Any], value: Any) -> int | None:
-    return next((index for index, item in enumerate(items) if same(item, value)), None)
-
-
-def _same_scalar(one: Any, other: Any) -> bool:
-    both_nan = isinstance(one, float) and one != one and other != other
-    return both_nan or (one == other and isinstance(one, bool) == isinstance(other, bool))
+    return encode_like(json_splices.show_bulk(text, hidden), like or b"", "backslashreplace")

@@ -1,4 +1,4 @@
-"""Work out the edits that add a server to a runtime or switch one. Nothing here writes a file."""
+"""Work out the edits that add a server to a runtime. Nothing here writes a file."""
 
 import json
 import re
@@ -12,7 +12,7 @@ import attrs
 from ambit_core._base.errors import AmbitError, ConfigError, UnknownIdError
 from ambit_core._base.inventory import Scope
 from ambit_core._base.secret_names import is_ambient_name
-from ambit_core.runtimes.descriptor import FileEdits, ManualSwitchError, Runtime, ServerSwitch
+from ambit_core.runtimes.descriptor import ManualSwitchError, Runtime, ServerSwitch
 from ambit_core.runtimes.editing.files import is_writable
 from ambit_core.runtimes.editing.model import (
     ConfigChange,
@@ -38,9 +38,7 @@ from ambit_core.runtimes.variables import reference, variables_in
 BRIDGE = "mcp-remote@0.15.1"
 """The npm package that presents a remote server as a local command."""
 
-_ASK_ADMINISTRATOR = "by asking your administrator, whose settings decide it"
 _FILL_IN = ", with each <VARIABLE> filled in"
-_SYSTEM_FOLDERS = ("etc", "Library", "ProgramData", "Program Files")
 
 
 @attrs.frozen
@@ -299,84 +297,3 @@ def _inline_table(value: object) -> str:
         return json.dumps(value, ensure_ascii=False)
     pairs = (f"{_inline_table(key)} = {_inline_table(item)}" for key, item in value.items())
     return f"{{ {', '.join(pairs)} }}"
-
-
-# Switching a server
-
-
-def switch_server(files: Files, server: ServerConfig, on: bool) -> ConfigChange:
-    """Return the change that switches a server on or off. It is empty if none is needed."""
-    runtime, state = RUNTIMES[server.runtime], "on" if on else "off"
-    wish = f"Switch {server.name!r} {state}"
-    try:
-        patches = _switch_patches(files, runtime, server, on)
-    except ManualSwitchError as error:
-        return ConfigChange(by_hand=f"{wish} {error}.")
-    for patch in patches:
-        if not is_writable(patch.path):
-            by_hand = f"{wish} in {runtime.name}, or in {patch.path}."
-            return ConfigChange(by_hand=by_hand, notes=(f"Ambit cannot write {patch.path}.",))
-    if not patches:
-        return ConfigChange(notes=(f"It is already {state}.",))
-    if runtime.switch.is_per_project and not on:
-        return ConfigChange(patches, notes=(f"{runtime.name} keeps this switch for each project.",))
-    return ConfigChange(patches)
-
-
-def _switch_patches(
-    files: Files, runtime: Runtime, server: ServerConfig, on: bool
-) -> tuple[Patch, ...]:
-    switch = runtime.switch
-    if not (switch.keys or switch.edits):
-        unknown = f"in {runtime.name}, which has no known switch in its files"
-        raise ManualSwitchError(switch.by_hand or unknown)
-    if server.enabled == on:
-        return ()
-    if switch.is_blocked(files, server):
-        raise ManualSwitchError(_ASK_ADMINISTRATOR)
-    system_folders = [files.machine.system_root / name for name in _SYSTEM_FOLDERS]
-    edits: dict[Path, list[Edit]] = {}
-    for path, edit in (switch.edits or _edits_in_entry)(files, server, on):
-        if any(map(path.is_relative_to, system_folders)):
-            raise ManualSwitchError(_ASK_ADMINISTRATOR)
-        if not path.is_absolute():  # The config is the value of a variable, not a file.
-            raise ManualSwitchError(f"in {path}")
-        edits.setdefault(path, []).append(edit)
-    return tuple(Patch(str(path), runtime.file_format, tuple(each)) for path, each in edits.items())
-
-
-def _edits_in_entry(files: Files, server: ServerConfig, on: bool) -> FileEdits:
-    """Yield the edits that set `enabled` or `disabled` in a server's own entry.
-
-    They go to the last file that has either key, or else to the file that declares the server.
-    """
-    runtime = RUNTIMES[server.runtime]
-    switch = runtime.switch
-    if switch.layers:
-        configs = switch.layers(files)
-    else:
-        configs = [load_to_edit(files, Path(server.source), runtime.file_format, runtime.container)]
-    entries = [
-        (config, keys, dig(config.data, *keys))
-        for config in configs
-        if (keys := _entry_keys(config, runtime, server.name))
-    ]
-    switched = [entry for entry in entries if entry[2].keys() & switch.keys]
-    declaring = [entry for entry in entries if entry[0].source == server.source]
-    if not (switched or declaring):
-        raise AmbitError(f"{server.source} no longer has a server called {server.name!r}.")
-    config, keys, fields = (switched or declaring)[-1]
-    usual = switch.other_containers.get(keys[:-1], switch.keys[0])
-    for key in [key for key in switch.keys if key in fields] or [usual]:
-        value = on == (key == "enabled")
-        if not isinstance(fields.get(key), bool | None):
-            how = f"in {config.source}, where its {key!r} is neither true nor false"
-            raise ManualSwitchError(how)
-        if fields.get(key) is not value:
-            yield config.path, Edit((*keys, key), "set", value)
-
-
-def _entry_keys(config: ConfigFile, runtime: Runtime, name: str) -> Keys:
-    """Return the keys that lead to a server's entry in this file, or none if it has no entry."""
-    routes = [(*keys, name) for keys in (runtime.container, *runtime.switch.other_containers)]
-    return next((keys for keys in routes if isinstance(dig(config.data, *keys), dict)), ())

@@ -35,6 +35,7 @@ _STRING = (
     r"|'[^']*+'"
 )
 _KEY = rf"(?:{_STRING}|[^\]=\"'])++"
+_WORD = rf"{_STRING}|[\w-]++"
 _SCALAR = rf"{_STRING}|[^\s,\]}}]++(?: \d\d:[^\s,\]}}]++)?"  # A space may follow a date.
 
 
@@ -107,6 +108,34 @@ def remove(text: str, route: Route, layout: Layout) -> str:
         if isinstance(route[-1], int):
             break
     return text
+
+
+def cut(text: str, route: Route) -> str:
+    """Remove the value at `route`, with its sub-tables and the comments between their keys."""
+    for table in reversed(_tables(_bare(text))):
+        if _within(table.route, route):
+            text = splice(text, _cut_header(text, table, (table.members or [table])[-1].end))
+    return remove(text, route, {"header": "kept"})
+
+
+def cut_item(text: str, route: Route, value: Any) -> list[Splice]:
+    """Return the cuts that remove the item `value`, at `route`, from its array."""
+    if isinstance(value, dict | list):  # Cut text is stored, and these could hold comments.
+        raise UnsafeSpliceError
+    return _next_cuts(text, route, with_header=False)
+
+
+def rename(text: str, route: Route, name: str) -> str:
+    """Write `name` in place of the last key of `route`, in every header and key that spells it."""
+    bare, cuts = _bare(text), []
+    for entry in _walk(_tables(bare)):
+        if _within(entry.route, route) and isinstance(entry.route[-1], str):
+            start = skip(r"\[*", bare, entry.start)
+            words = [*re.compile(_WORD).finditer(bare, start, skip(_KEY, bare, start))]
+            index = len(route) - 1 - (len(entry.route) - len(words))
+            if index >= 0:
+                cuts.append((*words[index].span(), _dotted((name,))))
+    return splice(text, cuts)
 
 
 def _next_cuts(text: str, route: Route, with_header: bool) -> list[Splice]:

@@ -12,6 +12,7 @@ from ambit_core.runtimes.editing.splices import (
     Brackets,
     Layout,
     Route,
+    Splice,
     UnsafeSpliceError,
     add_lines,
     add_member,
@@ -25,6 +26,7 @@ from ambit_core.runtimes.editing.splices import (
     quote,
     skip,
     splice,
+    starts_line,
 )
 from ambit_core.runtimes.values import Keys
 
@@ -98,16 +100,45 @@ def remove(text: str, route: Route, layout: Layout) -> str:
     If that empties its parent, `layout` gives how the parent was written before, such as `servers:
     {}`, `servers: null` or a bare `servers:`.
     """
+    return splice(text, _cuts(text, route, layout))
+
+
+def cut(text: str, route: Route) -> str:
+    """Remove the key or item at `route`, with all that is inside it."""
+    return remove(text, route, {})
+
+
+def cut_item(text: str, route: Route, value: Any) -> list[Splice]:
+    """Return the cuts that remove the item `value`, at `route`, from its list."""
+    cuts = _cuts(text, route, {})
+    # Cut text is stored for undoing, and a comment could hold a secret.
+    if sum(text.count("#", start, end) for start, end, _ in cuts) > _flow(value).count("#"):
+        raise UnsafeSpliceError
+    return cuts
+
+
+def rename(text: str, route: Route, name: str) -> str:
+    """Write `name` in place of the last key of `route`."""
+    member = _member(_root(text), route)
+    key = text[member.start : member.lead_end].removesuffix(":").rstrip()
+    return splice(text, [(member.start, member.start + len(key), _flow(name))])
+
+
+def _cuts(text: str, route: Route, layout: Layout) -> list[Splice]:
     root = _root(text)
     parent, member = _node(root, route[:-1]), _member(root, route)
+    index = parent.members.index(member)
     if parent.style == "flow":
-        index = parent.members.index(member)
-        return splice(text, cut_member(text, _bare(text, parent), _brackets(parent), index))
+        return cut_member(text, _bare(text, parent), _brackets(parent), index)
+    if not starts_line(text, member.start):  # The key shares its line with an item's dash.
+        following = parent.members[index + 1 :]
+        end, new = (following[0].start, "") if following else (member.value.end, "{}")
+        return [(member.start, end, new)]
     cuts = [cut_lines(text, member.start, member.value.end)]
     if len(parent.members) == 1 and len(route) > 1:
         at = _member(root, route[:-1]).lead_end
         cuts.append((at, at, layout.get("empty", " []" if isinstance(route[-1], int) else " {}")))
-    return splice(text, cuts)
+    return cuts
 
 
 def _add_block(text: str, after: _Member, column: int, new: Any, root: _Node) -> str:

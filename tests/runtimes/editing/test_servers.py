@@ -10,7 +10,8 @@ from ambit_core._base.errors import AmbitError, ConfigError
 from ambit_core.runtimes.discovery import discover
 from ambit_core.runtimes.editing.model import PortableServer
 from ambit_core.runtimes.editing.patches import apply_edit
-from ambit_core.runtimes.editing.servers import add_server, switch_server
+from ambit_core.runtimes.editing.servers import add_server
+from ambit_core.runtimes.editing.switches import switch_server
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.launch.identity import identify
 from ambit_core.runtimes.launch.model import Launch

@@ -275,7 +275,10 @@ def _state(files: Files) -> tuple[list[ConfigFile], list[ConfigFile]]:
     containers = [("projects", key, "mcpServers") for key in keys if sections[key]]
     if not all(check_container(files, state, each) for each in [("mcpServers",), *containers]):
         return [], []
-    return [state], [ConfigFile(state.path, "project", section) for section in sections.values()]
+    return [state], [
+        ConfigFile(state.path, "project", section, ("projects", key))
+        for key, section in sections.items()
+    ]
 
 
 def _project_entries(

@@ -167,4 +167,4 @@ def _entries(files: Files, runtime: Runtime, root: ScopedPath) -> list[ServerEnt
         if check_container(files, config, container):
             check_syntax(files, runtime, config)
             entries += entries_in(files, runtime, [config], container)
-    return entries + inline
+    return [attrs.evolve(entry, places=()) for entry in entries + inline]

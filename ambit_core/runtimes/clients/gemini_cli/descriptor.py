@@ -183,7 +183,9 @@ def _read_extensions(files: Files) -> tuple[list[ServerEntry], list[ScopedPath]]
         name = string(manifest.data.get("name")) or encodable(folder.path.name)
         enabled = _extension_is_on(files.machine, texts(setting(enablement, name, "overrides")))
         entries += [
-            attrs.evolve(entry, enabled=enabled, variables={"extensionPath": folder.source})
+            attrs.evolve(
+                entry, enabled=enabled, variables={"extensionPath": folder.source}, places=()
+            )
             for entry in entries_in(files, RUNTIME, [manifest])
         ]
         missing = [key for key in ("name", "version") if not manifest.data.get(key)]

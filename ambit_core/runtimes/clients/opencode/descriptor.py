@@ -237,8 +237,8 @@ def _entries(files: Files, config: ConfigFile) -> list[ServerEntry]:
             server=str(name),
         )
     only_new = [item for item in new.items() if item[0] not in old]
-    entries = entries_of(files, RUNTIME, config, only_new, _VERSION_2_SCHEMA)
-    entries += entries_of(files, RUNTIME, config, old.items())
+    entries = entries_of(files, RUNTIME, config, only_new, _VERSION_2_SCHEMA, container=_VERSION_2)
+    entries += entries_of(files, RUNTIME, config, old.items(), container=RUNTIME.container)
     for entry in entries:
         lost = sorted(entry.fields.keys() & _SCHEMA.keys)
         if lost and entry.name in old and "type" not in lost and not entry.has_faults:
