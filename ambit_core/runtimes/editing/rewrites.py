@@ -34,16 +34,19 @@ class Difference(TypedDict):
     before: str
     """The text just before the stretch. It and `after` find the place once the file has changed."""
     after: str
-    digest: str
-    """The digest of the whole text after the edit."""
+    old_digest: str
+    """The digest of the whole text before the edit."""
+    new_digest: str
 
 
 def overwrite(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
     """Put `value` at `keys`, whatever is there, and return the new file and the undo."""
     route = _route(file, keys)
     old, changed = find(file.document, route), _with_value(file, route, value)
-    undo: Undo = {} if old is MISSING else {"old": _storable(old)}
-    return changed, undo | {"did": "overwrite", "difference": difference(file.text, changed.text)}
+    undo: Undo = {"did": "overwrite", "route": list(route), "depth": _depth(file, route)}
+    if old is not MISSING:
+        undo["old"] = _storable(old)
+    return changed, undo | {"difference": difference(file.text, changed.text)}
 
 
 def remove(file: EditedFile, keys: Keys, _: None) -> tuple[EditedFile, Undo]:
@@ -56,8 +59,10 @@ def remove(file: EditedFile, keys: Keys, _: None) -> tuple[EditedFile, Undo]:
 
 def rename(file: EditedFile, keys: Keys, new: str | list[str]) -> tuple[EditedFile, Undo]:
     """Give the member at `keys` a new key, or new keys, and return the new file and the undo."""
-    changed = _moved(file, _existing(file, keys), _route(file, _new_keys(keys, new)))
-    return changed, {"did": "rename", "difference": difference(file.text, changed.text)}
+    route = _route(file, _new_keys(keys, new))
+    changed = _moved(file, _existing(file, keys), route)
+    undo = {"did": "rename", "depth": _depth(file, route)}
+    return changed, undo | {"difference": difference(file.text, changed.text)}
 
 
 def undo_overwrite(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
@@ -65,12 +70,16 @@ def undo_overwrite(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
 
     def rewritten() -> EditedFile:
         route, old = _route(file, keys), undo.get("old", MISSING)
+        if find(file.document, route) is MISSING:  # A list's item may have lost its name.
+            route = tuple(undo["route"])
         current = find(file.document, route)
         if current is MISSING or same(current, old):
             return file
         if not same(current, undo["value"]):
             raise file.refusal(keys, CHANGED)
-        return _without(file, route) if old is MISSING else _with_value(file, route, old)
+        if old is MISSING:
+            return _without_empty(_without(file, route), route[:-1], undo["depth"])
+        return _with_value(file, route, old)
 
     return restore(file, undo["difference"], rewritten)
 
@@ -109,8 +118,9 @@ def undo_rename(file: EditedFile, keys: Keys, undo: Undo) -> EditedFile:
 
     def rewritten() -> EditedFile:
         route = _route(file, _new_keys(keys, undo["value"]))
-        is_gone = find(file.document, route) is MISSING
-        return file if is_gone else _moved(file, route, _route(file, keys))
+        if find(file.document, route) is MISSING:
+            return file
+        return _without_empty(_moved(file, route, _route(file, keys)), route[:-1], undo["depth"])
 
     return restore(file, undo["difference"], rewritten)
 
@@ -134,6 +144,11 @@ def _existing(file: EditedFile, keys: Keys) -> Route:
     return route
 
 
+def _depth(file: EditedFile, route: Route) -> int:
+    """Return how many of the maps that lead to the last step of `route` exist."""
+    return sum(find(file.document, route[:n]) is not MISSING for n in range(1, len(route)))
+
+
 def _new_keys(keys: Keys, new: str | list[str]) -> Keys:
     return (*keys[:-1], new) if isinstance(new, str) else tuple(new)
 
@@ -150,6 +165,14 @@ def _storable(value: Any) -> Any:
 
 def _without(file: EditedFile, route: Route) -> EditedFile:
     return file.checked(file.syntax.cut(file.text, route), route, MISSING)
+
+
+def _without_empty(file: EditedFile, route: Route, depth: int) -> EditedFile:
+    """Remove the empty maps on `route`, apart from the first `depth`, which no edit made."""
+    for length in range(len(route), depth, -1):
+        if find(file.document, route[:length]) == {}:
+            file = _without(file, route[:length])
+    return file
 
 
 def _with_value(file: EditedFile, route: Route, value: Any) -> EditedFile:
@@ -181,10 +204,16 @@ def _with_value(file: EditedFile, route: Route, value: Any) -> EditedFile:
 
 def _moved(file: EditedFile, route: Route, new: Route) -> EditedFile:
     value = find(file.document, route)
-    if new[: len(route)] != route and find(file.document, new) is not MISSING:
+    is_nested = new[: len(route)] == route or route[: len(new)] == new
+    if not is_nested and find(file.document, new) is not MISSING:
         raise file.refusal(new, "already has a value")
     if route[:-1] != new[:-1]:
-        return _without(file, route).inserted(new, value)[0]
+        file = _without(file, route)
+        if is_nested:  # A value may take the place of the map that held it alone.
+            file = _without_empty(file, route[:-1], len(new) - 1)
+        if find(file.document, new) is not MISSING:
+            raise file.refusal(new, "holds other values too")
+        return file.inserted(new, value)[0]
     changed = file.reread(file.syntax.rename(file.text, route, str(new[-1])))
     if not same(changed.document, replaced(replaced(file.document, route, MISSING), new, value)):
         raise UnsafeSpliceError
@@ -211,7 +240,8 @@ def difference(old: str, new: str) -> Difference:
         new=new[start:end],
         before=new[max(start - _CONTEXT, 0) : start],
         after=new[end : end + _CONTEXT],
-        digest=_digest(new),
+        old_digest=_digest(old),
+        new_digest=_digest(new),
     )
 
 
@@ -223,7 +253,9 @@ def restore(
     `rewritten` undoes it by values alone, and is called if the file has changed since. Its result
     shows where the old text fits, and stands if that fits nowhere.
     """
-    if _digest(file.text) == change["digest"]:
+    if _digest(file.text) == change["old_digest"]:
+        return file
+    if _digest(file.text) == change["new_digest"]:
         return file.reread(_put_back(file.text, change, change["start"]))
     wanted = rewritten()
     if wanted is file:
@@ -239,7 +271,7 @@ def _candidates(file: EditedFile, change: Difference) -> Iterator[EditedFile]:
         before, after = change["before"][-length:], change["after"][:length]
         for lead, rest in ((before, after), (before, ""), ("", after)):
             found = text.find(lead + new + rest), text.rfind(lead + new + rest)
-            starts += [at + len(lead) for at in found if at >= 0]
+            starts += [at + len(lead) for at in found if at >= 0 and (lead or new or rest)]
     for start in dict.fromkeys([*starts, change["start"]]):
         if text.startswith(new, start):
             with suppress(UnsafeSpliceError):

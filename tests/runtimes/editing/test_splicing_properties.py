@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from ambit_core.runtimes.editing.model import Edit, Patch
-from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
+from ambit_core.runtimes.editing.patches import apply_edit, may_hold_secret, undo_edit, value_at
 
 pick = st.sampled_from
 AWKWARD = ["no", "1.0", "a: b", "# c", "// d", "'\"", "é😀", "", "a\nb", "${X}", "\x7f\u2028", "]}"]
@@ -123,7 +123,7 @@ def cases(draw, file_format):
     ]
     if present:
         edits.append(Edit(("servers", "one", "enabled"), "set", False))
-    if present and file_format == "JSON":
+    if present and file_format != "YAML":
         edits.append(Edit(("list",), "discard", "one"))
     return respell(mark + text), Patch("config", file_format, ()), draw(pick(edits)), respell
 
@@ -207,3 +207,51 @@ def test_undo_survives_a_runtime_reformatting_the_file(file_format, data):
     if edit.operation == "discard":
         after["list"], before["list"] = sorted(after["list"]), sorted(before["list"])
     assert after == before
+
+
+@st.composite
+def rewrites(draw, file_format):
+    """A file, an edit that replaces what a person wrote, and the servers and list that result."""
+    present = draw(pick([["one"], ["one", "two"], ["zero", "one"], ["zero", "one", "two"]]))
+    text = WRITERS[file_format](draw)(present) + draw(pick(["", "\n"]))
+    data = (draw(pick(["", "\ufeff"])) + text).replace("\n", draw(pick(["\n", "\r\n"]))).encode()
+    patch = Patch("config", file_format, ())
+    old, items = value_at(data, patch, ("servers",)), value_at(data, patch, ("list",))
+    one, others = old["one"], {key: each for key, each in old.items() if key != "one"}
+    name, server, index = draw(names), draw(servers), present.index("one")
+    entry, item = ("servers", "one"), ("list", "one" if file_format == "YAML" else str(index))
+    before, after = items[:index], items[index + 1 :]
+    bare = {key: each for key, each in one.items() if key != "command"}
+    outcomes = [
+        (Edit(entry, "remove"), others, items),
+        (Edit(entry, "rename", name), others | {name: one}, items),
+        (Edit(entry, "rename", ["servers", name, "x"]), others | {name: {"x": one}}, items),
+        (Edit(entry, "overwrite", server), others | {"one": server}, items),
+        (Edit(entry, "overwrite", name), others | {"one": name}, items),
+        (Edit((*entry, "command"), "rename", name), old | {"one": bare | {name: "secret"}}, items),
+        (Edit(item, "remove"), old, before + after),
+        (Edit(item, "overwrite", server), old, [*before, server, *after]),
+        (Edit(("list",), "overwrite", [name] * 4), old, [name] * 4),
+    ]
+    return data, patch, *draw(pick(outcomes))
+
+
+@every_format
+@settings(max_examples=30)
+@given(st.data())
+def test_a_rewrite_is_undone_to_the_byte_though_the_file_changes_around_it(file_format, data):
+    original, patch, edit, new_servers, new_list = data.draw(rewrites(file_format))
+    changed, undo = applied(original, patch, edit)
+
+    assert (value_at(changed, patch, ("servers",)) or {}) == new_servers
+    assert value_at(changed, patch, ("list",)) == new_list
+    assert may_hold_secret(undo)
+    assert undo_edit(changed, patch, undo) == original
+    assert undo_edit(original, patch, undo) == original
+
+    def by_hand(file):
+        return file.replace(b"OLD", b"NEWER") + (
+            b"\n// Mine" if file_format == "JSON" else b"\n# Mine"
+        )
+
+    assert undo_edit(by_hand(changed), patch, undo) == by_hand(original)
