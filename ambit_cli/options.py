@@ -1,6 +1,6 @@
 """The options, parameter types and tab completions that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar
@@ -52,8 +52,23 @@ def complete_id(ctx: click.Context, _: click.Parameter, incomplete: str) -> list
 
 
 def _store_on_app(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    if isinstance(value, tuple):
+        value = only_one(ctx, param, value)
     if value and param.name:
         setattr(ctx.ensure_object(App), param.name, value)
+
+
+def only_one(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> str | None:
+    """Return the value of an option that takes one, and refuse a second instead of dropping it."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("give it only once here")
+    return values[0] if values else None
+
+
+def runtimes_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    """Make an option that names a runtime, and that can be repeated."""
+    settings["help"] += " You can repeat this option."
+    return click.option(*names, type=RuntimeId(), multiple=True, **settings)
 
 
 def _app_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -66,7 +81,10 @@ demo_option = _app_option(
     "--demo", is_flag=True, help="Use a sample setup, and read or write none of your files."
 )
 runtime_option = _app_option(
-    "--runtime", type=RuntimeId(), help="Answer for this runtime alone, such as codex."
+    "--runtime",
+    type=RuntimeId(),
+    multiple=True,
+    help="Answer for this runtime alone, such as codex.",
 )
 timeout_option = click.option(
     "--timeout",
@@ -96,6 +114,7 @@ def ledger_options(command: Command) -> Command:
     any_runtime = _app_option(
         "--runtime",
         metavar="RUNTIME",
+        multiple=True,
         shell_complete=RuntimeId().shell_complete,
         help="Count only what this runtime or framework did.",
     )

@@ -13,6 +13,7 @@ from ambit_cli.commands import (
     ledger,
     maintenance,
     proposals,
+    servers,
     web,
 )
 from ambit_cli.commands.guidelines.root import context
@@ -40,14 +41,16 @@ _SECTIONS: dict[str, tuple[click.Command, ...]] = {
         authority.gate,
     ),
     "Change with consent": (
-        proposals.propose,
-        proposals.port,
-        proposals.toggle,
+        servers.add,
+        servers.remove,
+        servers.toggle,
         proposals.proposals,
         proposals.approve,
         proposals.reject,
         proposals.apply,
         proposals.rollback,
+        servers.propose,
+        servers.port,
         proposals.notify,
         proposals.execute,
         proposals.audit,
@@ -84,7 +87,8 @@ _SECTIONS: dict[str, tuple[click.Command, ...]] = {
 }
 _EVERYDAY: dict[str, tuple[click.Command, ...]] = {
     "Find and fix what is broken": (graph.status, checks.doctor, checks.verify, graph.why),
-    "See what you have": (graph.setup, graph.impact, graph.next_steps, ledger.usage, web.web),
+    "See what you have": (graph.setup, graph.impact, ledger.usage, web.web),
+    "Add to it": (graph.next_steps, servers.add),
     "Guard and guide your agents": (authority.protect, connect.connect, context),
 }
 

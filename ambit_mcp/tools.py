@@ -69,7 +69,10 @@ def _context(ambit: Ambit, runtime: str | None, files: list[str]) -> object:
 def _propose_change(
     ambit: Ambit, runtime: str | None, server: str, change: str, **given: str
 ) -> object:
-    to, by = given.get("to", runtime), runtime or "agent"
+    to = given["to"].split(",") if "to" in given else runtime
+    by = runtime or "agent"
+    if change == "remove":
+        return ambit.remove(server, runtime=to, by=by)
     if change != "port":
         return ambit.toggle(server, on=change == "on", runtime=to, by=by)
     if not (to and "source" in given):
@@ -222,16 +225,16 @@ ALL_TOOLS: dict[str, AmbitTool] = AGENT_TOOLS | {
         required={"command": text("Give the shell line.")},
     ),
     "ambit_propose_change": AmbitTool(
-        "Draft switching a server on or off, or porting it between runtimes.",
+        "Draft switching a server on or off, removing it, or porting it.",
         _propose_change,
         results.ProposalView,
         required={
             "server": text("Name the server."),
-            "change": one_of(["on", "off", "port"], "Choose the change."),
+            "change": one_of(["on", "off", "remove", "port"], "Choose the change."),
         },
         optional={
             "source": text("Name the runtime to port from."),
-            "to": text("Name the runtime to change."),
+            "to": text("Name runtimes to change: a,b."),
         },
         writes=True,
     ),

@@ -1,26 +1,25 @@
-"""The commands that draft, decide, apply and audit changes."""
+"""The commands that decide, apply and audit changes."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ambit_cli.app import App, echo, fail_if, pass_app
+from ambit_cli.app import App, Result, echo, fail_if, pass_app
 from ambit_cli.options import (
-    RuntimeId,
     complete_id,
     demo_option,
     for_any_host,
     json_option,
+    runtimes_option,
     timeout_option,
 )
 from ambit_cli.terminal import check_progress, confirm, has_terminal
 from ambit_cli.text import proposals as text
-from ambit_cli.text.style import escape_controls
+from ambit_cli.text.style import Lines, escape_controls
 from ambit_core import AmbitError
 
 if TYPE_CHECKING:
@@ -32,22 +31,7 @@ _id_argument = click.argument("proposal_id", metavar="ID", help="Give the id of 
 _ids_argument = click.argument(
     "ids", metavar="ID...", nargs=-1, required=True, help="Give the id of each proposal."
 )
-_server_argument = click.argument(
-    "server", shell_complete=complete_id, help="Give the server's name or id."
-)
 _by_option = click.option("--by", help="Record who decided. The default is your login name.")
-
-
-def _parse_values(
-    _ctx: click.Context, _param: click.Parameter, pairs: Sequence[str]
-) -> dict[str, str]:
-    if any("=" not in pair for pair in pairs):
-        raise click.BadParameter("write it as NAME=VALUE")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
-def _prompt_for_value(_name: str, question: str) -> str:
-    return str(click.prompt(question, prompt_suffix=" ", err=True))
 
 
 def _confirm_approval(proposals: Sequence[results.ProposalView], grants: Sequence[str]) -> None:
@@ -81,65 +65,6 @@ def carry_out(
     app.show(applied, partial(text.render_applied, with_diff=False, timeout=timeout))
     fail_if(applied.undone)
     return applied
-
-
-@click.command()
-@click.argument(
-    "words",
-    metavar="CAPABILITY...",
-    nargs=-1,
-    required=True,
-    shell_complete=complete_id,
-    help="Name a capability, or describe it in your own words.",
-)
-@click.option("--to", type=RuntimeId(), help="Choose the runtime to change.")
-@click.option(
-    "--option", metavar="NAME", help="Choose another server that supplies it, by name or number."
-)
-@click.option(
-    "--set",
-    "values",
-    metavar="NAME=VALUE",
-    multiple=True,
-    callback=_parse_values,
-    help="Give a value that the server needs. You can repeat this option.",
-)
-@json_option
-@demo_option
-@pass_app
-def propose(app: App, /, words: tuple[str, ...], **options: Any) -> None:
-    """Draft the config change that reaches a capability.
-
-    No config is written until you approve and apply the draft.
-    """
-    ask = _prompt_for_value if sys.stdin and sys.stdin.isatty() else None
-    app.show(app.ambit.propose(" ".join(words), ask=ask, **options), text.render_proposal)
-
-
-@click.command()
-@_server_argument
-@click.option(
-    "--from", "source", type=RuntimeId(), required=True, help="Copy it from this runtime."
-)
-@click.option("--to", type=RuntimeId(), required=True, help="Copy it to this runtime.")
-@json_option
-@demo_option
-@pass_app
-def port(app: App, server: str, source: str, to: str) -> None:
-    """Draft a copy of a server for another runtime."""
-    app.show(app.ambit.port(server, source=source, to=to), text.render_proposal)
-
-
-@click.command()
-@_server_argument
-@click.option("--on/--off", default=None, required=True, help="Choose which way to switch it.")
-@click.option("--to", "--runtime", "to", type=RuntimeId(), help="Switch it only in this runtime.")
-@json_option
-@demo_option
-@pass_app
-def toggle(app: App, server: str, on: bool, to: str | None) -> None:
-    """Draft switching a server on or off."""
-    app.show(app.ambit.toggle(server, on=on, runtime=to), text.render_proposal)
 
 
 @click.command()
@@ -187,21 +112,60 @@ def reject(app: App, ids: tuple[str, ...], by: str | None, why: str) -> None:
 
 
 @click.command()
-@_id_argument
-@click.option("--to", type=RuntimeId(), help="Choose which of the proposal's runtimes to change.")
+@_ids_argument
+@runtimes_option("--to", help="Change only this one of the proposal's runtimes.")
 @click.option("--dry-run", is_flag=True, help="Show the change, and write nothing.")
 @timeout_option
 @json_option
 @pass_app
-def apply(app: App, /, proposal_id: str, **options: Any) -> None:
-    """Make an approved change, and undo it if its server fails.
+def apply(app: App, /, ids: tuple[str, ...], **options: Any) -> None:
+    """Make approved changes, and undo any whose server fails.
 
-    It exits 1 if the change had to be undone.
+    It exits 1 if a change had to be undone. One whose check only ran out of time stays approved,
+    so you can apply it again with a longer --timeout.
     """
-    with check_progress() as progress:
-        applied = app.ambit.apply(proposal_id, progress=progress, **options)
-    app.show(applied, partial(text.render_applied, timeout=options["timeout"]))
-    fail_if(applied.undone)
+
+    def apply_one(proposal_id: str) -> results.ApplyResult:
+        with check_progress() as progress:
+            return app.ambit.apply(proposal_id, progress=progress, **options)
+
+    render = partial(text.render_applied, timeout=options["timeout"])
+    known = [app.ambit.proposal(each).id for each in ids]  # A mistyped id stops them all.
+    outcomes = _for_each(app, "proposals", known, apply_one, render)
+    fail_if(any(each is None or each.undone for each in outcomes))
+
+
+def _for_each(
+    app: App,
+    key: str,
+    items: Sequence[str],
+    act: Callable[[str], Result],
+    render: Callable[[Result], Lines],
+) -> list[Result | None]:
+    """Act on each distinct item and show its result. One that fails stops no other, and gives None.
+
+    The JSON of several results is a list under `key`, and that of one result is the result itself.
+    """
+    if len(set(items)) == 1:
+        app.show(only := act(items[0]), render)
+        return [only]
+    outcomes: list[Result | None] = []
+    shown: list[object] = []
+    for item in dict.fromkeys(items):
+        try:
+            outcomes.append(result := act(item))
+        except AmbitError as error:
+            outcomes.append(None)
+            shown.append({"error": str(error)})
+            echo(f"Error: {escape_controls(str(error))}", err=True)
+            continue
+        shown.append(result)
+        if not app.json:
+            app.show(result, render)
+            echo("")
+    if app.json:
+        app.show_json({key: shown})
+    return outcomes
 
 
 @click.command()
@@ -216,7 +180,12 @@ def rollback(app: App, proposal_id: str) -> None:
 @click.command()
 @_id_argument
 @click.option(
-    "--to", "url", metavar="URL", required=True, help="Send it to this ntfy topic or webhook."
+    "--to",
+    "urls",
+    metavar="URL",
+    multiple=True,
+    required=True,
+    help="Send it to this ntfy topic or webhook. You can repeat this option.",
 )
 @click.option(
     "--style",
@@ -225,12 +194,13 @@ def rollback(app: App, proposal_id: str) -> None:
 )
 @json_option
 @pass_app
-def notify(app: App, /, proposal_id: str, url: str, **options: Any) -> None:
+def notify(app: App, /, proposal_id: str, urls: tuple[str, ...], **options: Any) -> None:
     """Send a draft's summary to your phone or a webhook.
 
     The draft cannot be approved from there.
     """
-    app.show(app.ambit.notify(proposal_id, url, **options), text.render_notification)
+    send = partial(app.ambit.notify, proposal_id, **options)
+    fail_if(None in _for_each(app, "notifications", urls, send, text.render_notification))
 
 
 @click.command("exec", context_settings={"allow_interspersed_args": False})

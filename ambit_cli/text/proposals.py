@@ -42,7 +42,8 @@ def render_proposal(proposal: results.ProposalView) -> Lines:
     yield _next_command(proposal)
 
 
-def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
+def _proposal_lines(proposal: results.ProposalView, *, is_brief: bool = False) -> Iterator[str]:
+    """Yield a proposal's lines. A brief one has no estimate, and of the past only any reasons."""
     yield f"{bold(proposal.title)}  {dim(f'{proposal.id}, {_state_text(proposal)}')}"
     if proposal.kind == "call":
         yield f"  In {short_path(proposal.project)}. {proposal.steps[0]}"
@@ -51,7 +52,7 @@ def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
         yield from section("Steps", map(bullet, proposal.steps))
     changed = and_list(proposal.runtimes) or "the guidelines"
     yield from section(f"The change, in {changed}", _diff_lines(proposal.diff))
-    time = [f"about {duration(proposal.minutes)}"] if proposal.minutes else []
+    time = [f"about {duration(proposal.minutes)}"] if proposal.minutes and not is_brief else []
     facts = {
         "Unlocks": comma_list(proposal.unlocks),
         "Loses": comma_list(proposal.loses),
@@ -73,7 +74,7 @@ def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
         f"{each.title} ({each.id}): {each.state.replace('_', ' ')}, {each.by}, "
         f"{local_time(each.at)}. {each.note}".strip()
         for each in proposal.related
-        if each.at
+        if each.at and not (is_brief and (each.state == "applied" or not each.note))
     ]
     yield from section("Decided before", map(bullet, past))
 
@@ -117,7 +118,7 @@ def review_text(proposals: Sequence[results.ProposalView], grants: Sequence[str]
 
 def question_text(proposal: results.ProposalView) -> str:
     """Return what a person reads before they agree to a change that is then made at once."""
-    return "\n".join(_proposal_lines(proposal))
+    return "\n".join(_proposal_lines(proposal, is_brief=True))
 
 
 def render_proposals(report: results.Proposals) -> Lines:
@@ -141,7 +142,11 @@ def render_decisions(report: results.Proposals) -> Lines:
         yield f"{bold(proposal.id)} is {_state_text(proposal)}{until}: {proposal.title}"
         if proposal.state == "approved" and proposal.kind == "call":
             yield "  The same call will now pass once."
-    yield _next_command(report.proposals[0])
+    changes = [p.id for p in report.proposals if p.state == "approved" and p.kind == "change"]
+    if changes:
+        yield suggest("apply", *changes, same_view=False)
+    else:
+        yield _next_command(report.proposals[0])
 
 
 def render_applied(

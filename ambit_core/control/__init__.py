@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ambit_core._base.lazy import submodules_of
 
 if TYPE_CHECKING:
+    from ambit_core.control import additions as additions
     from ambit_core.control import apply as apply
     from ambit_core.control import approvals as approvals
     from ambit_core.control import audit as audit
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from ambit_core.control import notifications as notifications
     from ambit_core.control import proposals as proposals
     from ambit_core.control import protect as protect
+    from ambit_core.control import removals as removals
     from ambit_core.control import rotation as rotation
     from ambit_core.control import rules as rules
     from ambit_core.control import spending as spending

@@ -23,7 +23,7 @@ from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.exposure import LABELS, Channel, Exposure, Label, Permit, exposure
 from ambit_core.graph.labels import inferred_labels, only_reads, server_labels, tool_labels
 from ambit_core.policy.calls import Call
-from ambit_core.runtimes.editing.model import Edit, Patch
+from ambit_core.runtimes.editing.model import ConfigChange, Edit, Patch
 from ambit_core.runtimes.files import ScopedPath
 from ambit_core.runtimes.integration import is_own_server
 from ambit_core.runtimes.liveness import RuntimeGate
@@ -346,7 +346,6 @@ def draft_cut(
     """Draft the smallest change that closes each runtime that is open."""
     steps, by_hand = [], []
     edited: dict[str, str] = {}
-    edits: dict[ScopedPath, list[Edit]] = {}
     for analysis in _analyses(workspace, runtime):
         result = analysis.result()
         if result.open and not result.cut:
@@ -355,23 +354,18 @@ def draft_cut(
             )
         for each in analysis.allowances_behind(result.cut):
             assert each.place
-            step = f"In {storable(each.place.source)}, for {result.name}: {safe_text(each.fix)}"
+            text = f"In {storable(each.place.source)}, for {result.name}: {safe_text(each.fix)}"
             if _can_draft(each.place, each.edits):
-                steps.append(step)
                 edited[result.runtime] = result.name
-                edits.setdefault(each.place, []).extend(each.edits)
+                patch = Patch(each.place.source, format_of(each.place.path), tuple(each.edits))
+                steps.append(control.drafts.Step(result.runtime, text, ConfigChange((patch,))))
             else:
-                by_hand.append(step)
-    if not (edits or by_hand):
+                by_hand.append(text)
+    if not (steps or by_hand):
         raise AmbitError("No runtime is open, so there is nothing to change.")
-    if not edits:
+    if not steps:
         raise AmbitError(f"Ambit cannot make this change. By hand: {' '.join(by_hand)}")
-    patches = tuple(Patch(at.source, format_of(at.path), tuple(own)) for at, own in edits.items())
+    first = steps[0].runtime
+    steps += [control.drafts.Step(first, "", ConfigChange(by_hand=text)) for text in by_hand]
     title = f"Close the exposure of {name_list(edited.values())}"
-    # A proposal belongs to one runtime, and `apply` says to restart only that one.
-    first, *others = edited
-    by_hand += (f"Restart {edited[each]} too, to load the change." for each in others)
-    change = control.proposals.RuntimeChange(
-        first, patches, tuple(by_hand), variables=(), notes=(), expects={}, checks=()
-    )
-    return control.drafts.draft_settings(workspace, title, steps, change, by)
+    return control.drafts.draft_steps(workspace, title, steps, by, topic=f"runtime:{first}")

@@ -210,7 +210,10 @@ class RuntimeChange:
 
     def diff(self) -> tuple[str, ...]:
         """Return the edits as lines that start with `@` (a file), `+` or `-`."""
-        return tuple(line for patch in self.patches for line in patch_lines(patch))
+        by_file: dict[str, list[str]] = {}
+        for heading, *edits in map(patch_lines, self.patches):
+            by_file.setdefault(heading, [heading]).extend(edits)
+        return tuple(line for lines in by_file.values() for line in lines)
 
 
 @attrs.frozen

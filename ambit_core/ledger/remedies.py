@@ -217,7 +217,7 @@ def remedy_for_failure(history: CallHistory, subject: str, failure: str) -> Reme
         return None
     lacking = [each for each in capabilities_of(view, subject) if each not in view.usable]
     goal = next(filter(recipes_for, lacking), None)
-    draft = shlex.join(["ambit", "propose", goal.removeprefix("combo:")]) if goal else None
+    draft = shlex.join(["ambit", "add", goal.removeprefix("combo:")]) if goal else None
     if subject.startswith("tool:"):
         instead = f"to use `{_OTHER_NAMES[name]}`" if name in _OTHER_NAMES else "not to use it"
         how = f"Install {name}, or tell your agents in their rules {instead}."

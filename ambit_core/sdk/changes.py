@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ambit_core import control
 from ambit_core._base.errors import AmbitError
@@ -22,21 +22,90 @@ class Changes:
 
     _workspace: Workspace
 
+    def add(
+        self,
+        what: str = "",
+        *,
+        to: str | Sequence[str] | None = None,
+        command: Sequence[str] = (),
+        name: str | None = None,
+        env: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+        transport: Literal["http", "sse"] | None = None,
+        source: str | None = None,
+        option: str | None = None,
+        values: Mapping[str, str] | None = None,
+        ask: control.additions.ValuePrompt | None = None,
+        by: str = "",
+    ) -> control.proposals.ProposalView:
+        """Draft adding a server to one or more runtimes, and write no config.
+
+        A literal secret in any argument becomes a reference to a variable, and is not stored.
+
+        Args:
+            what: A command line or URL, a server that a runtime has, a name in the catalogue, or a
+                capability. With `command`, it is the new server's name.
+            to: The runtimes to change. The default is every one here that lacks it.
+            command: The program that starts the server, and its arguments.
+            name: What to call the server.
+            env: The variables to start it with, by name.
+            headers: The headers to send to it, by name.
+            transport: How to reach a URL. The default is `sse` if it ends in `/sse`, else `http`.
+            source: The runtime to copy it from, if several have it.
+            option: For a capability, another server that supplies it, by name or number.
+            values: Values that the server's recipe needs, by name.
+            ask: A callback that is asked for each value that is missing.
+            by: Who drafts it, for the record.
+
+        Raises:
+            AmbitError: Nothing has that name, or no runtime lacks it and can take it.
+        """
+        wish = control.additions.Wish(
+            what=what,
+            to=_listed(to),
+            command=_listed(command),
+            name=name,
+            env=env or {},
+            headers=headers or {},
+            transport=transport,
+            source=source,
+            option=option,
+            values=values or {},
+            ask=ask,
+            by=by,
+        )
+        return control.additions.add(self._workspace, wish)
+
+    def remove(
+        self, server: str, *, runtime: str | Sequence[str] | None = None, by: str = ""
+    ) -> control.proposals.ProposalView:
+        """Draft removing a server, and write no config.
+
+        Args:
+            server: The server.
+            runtime: The runtimes to change. The default is every runtime that has the server.
+            by: Who drafts it, for the record.
+
+        Raises:
+            UnknownIdError: None of the runtimes has the server.
+        """
+        return control.removals.remove(self._workspace, server, _listed(runtime), by)
+
     def propose(
         self,
         goal: str,
         *,
-        to: str | None = None,
+        to: str | Sequence[str] | None = None,
         option: str | None = None,
         values: Mapping[str, str] | None = None,
-        ask: control.drafts.ValuePrompt | None = None,
+        ask: control.additions.ValuePrompt | None = None,
         by: str = "",
     ) -> control.proposals.ProposalView:
         """Draft the change that reaches a capability, and write no config.
 
         Args:
             goal: The capability, by name or described in a plain sentence.
-            to: The runtime to change.
+            to: The runtimes to change. With none, each runtime is an alternative for `apply`.
             option: Another server that supplies the capability, by name or number.
             values: Values that the server needs, by name.
             ask: A callback that is asked for each value that is missing.
@@ -45,39 +114,50 @@ class Changes:
         Raises:
             AmbitError: There is nothing to add, or no change to a config reaches the goal.
         """
-        return control.drafts.propose(self._workspace, goal, to, option, values or {}, ask, by)
+        wish = control.additions.Wish(
+            what=goal, to=_listed(to), option=option, values=values or {}, ask=ask, by=by
+        )
+        return control.additions.propose(self._workspace, wish)
 
     def port(
-        self, server: str, *, source: str, to: str, by: str = ""
+        self, server: str, *, source: str, to: str | Sequence[str], by: str = ""
     ) -> control.proposals.ProposalView:
-        """Draft a copy of one runtime's server for another runtime.
+        """Draft a copy of one runtime's server for other runtimes.
 
         Args:
             server: The server.
             source: The runtime that has it.
-            to: The runtime that is to get it.
+            to: The runtimes that are to get it.
             by: Who drafts it, for the record.
 
         Raises:
-            AmbitError: `source` lacks the server, or `to` has it already.
+            AmbitError: `source` lacks the server, or all of `to` have it already.
         """
-        return control.drafts.port(self._workspace, server, source, to, by)
+        return control.additions.port(self._workspace, server, source, _listed(to), by)
 
     def toggle(
-        self, server: str, *, on: bool, runtime: str | None = None, by: str = ""
+        self,
+        server: str,
+        *,
+        on: bool,
+        runtime: str | Sequence[str] | None = None,
+        tools: str | Sequence[str] | None = None,
+        by: str = "",
     ) -> control.proposals.ProposalView:
-        """Draft switching a server on or off.
+        """Draft switching a server, or some of its tools, on or off.
 
         Args:
             server: The server.
             on: Whether it is to be on.
-            runtime: The runtime to change. The default is every runtime that has the server.
+            runtime: The runtimes to change. The default is every runtime that has the server.
+            tools: The tools to switch, in place of the whole server.
             by: Who drafts it, for the record.
 
         Raises:
             AmbitError: The server is in that state already, or the runtime has no switch.
         """
-        return control.drafts.toggle(self._workspace, server, on, runtime, by)
+        runtimes = _listed(runtime)
+        return control.removals.toggle(self._workspace, server, on, runtimes, by, _listed(tools))
 
     def propose_cut(
         self, *, runtime: str | None = None, by: str = ""

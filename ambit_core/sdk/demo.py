@@ -8,7 +8,7 @@ from ambit_core._base.evidence import CapabilityChange, ChangeKind, ToolInfo
 from ambit_core._base.knowledge import EDGE_TYPES, Document, Edge, Knowledge, LayerRule
 from ambit_core.context import Guidelines
 from ambit_core.context.serialization import text_hash
-from ambit_core.control import approvals, drafts
+from ambit_core.control import additions, approvals, removals
 from ambit_core.ledger.sample import add_sample
 from ambit_core.store.checks import save_moves
 from ambit_core.workspace.checks.records import CompletedCheck, record_checks
@@ -68,10 +68,12 @@ def add_sample_history(workspace: Workspace) -> None:
         _add_checks(workspace, broken)
     _add_guidelines(workspace)
     add_sample(workspace)
-    declined = drafts.toggle(workspace, "memory", False, None, "claude-code")
+    declined = removals.toggle(workspace, "memory", False, (), "claude-code")
     approvals.reject(workspace, [declined.id], _SOMEONE, "It holds the notes on this project.")
-    drafts.port(workspace, "playwright", "claude-code", "codex", "codex")
-    drafts.propose(workspace, "docs-lookup", "claude-code", None, {}, None, "claude-code")
+    additions.port(workspace, "playwright", "claude-code", ["codex"], "codex")
+    additions.propose(
+        workspace, additions.Wish(what="docs-lookup", to=["claude-code"], by="claude-code")
+    )
 
 
 def _add_capability_changes(workspace: Workspace) -> None:

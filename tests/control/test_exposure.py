@@ -152,8 +152,7 @@ def test_a_change_to_two_runtimes_says_to_restart_both(ambit, run, tmp_path, hom
     proposal = ambit.propose_cut()
     ambit.approve(proposal.id)
     said = run("apply", proposal.id).stdout
-    assert "Restart Claude Code" in said
-    assert "Restart Codex" in said
+    assert "Restart Claude Code and Codex" in said
 
 
 def test_a_rule_that_ambit_cannot_edit_is_left_to_the_person(ambit, home):

@@ -58,7 +58,7 @@ export function ProposalsView({ session }) {
             html`
               <${Empty} title="Nothing waits for you.">
                 When you or an agent draft a change, as with${" "}
-                <code>ambit propose hosting</code>
+                <code>ambit add hosting --draft</code>
                 , it shows here.
               <//>
             `

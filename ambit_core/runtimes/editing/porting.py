@@ -238,6 +238,12 @@ class _Translation:
 # Replacing literal secrets with references
 
 
+def without_secrets(server: PortableServer, name: str) -> tuple[PortableServer, dict[str, str]]:
+    """Return the server with `${NAME}` for each literal secret, and the secrets by NAME."""
+    server, moved = _scrub(server, name, ())
+    return server, {variable: secret.value for variable, secret in moved.items()}
+
+
 def _scrub(
     server: PortableServer, name: str, known: Sequence[Secret]
 ) -> tuple[PortableServer, dict[str, Secret]]:

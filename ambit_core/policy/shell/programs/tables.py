@@ -85,6 +85,10 @@ ACTIONS: dict[str, dict[str, str]] = {
     "ambit": {
         "approve|reject|apply|rollback|connect|disconnect|trust|forget": "ambit.administer",
         "import|key|protect": "ambit.administer",
+        # On a terminal these approve and apply what they draft.
+        "add|remove !--draft": "ambit.administer",
+        "sync !--draft|--check|--save": "ambit.administer",
+        "doctor --fix !--draft": "ambit.administer",
         "authority set|grant|revoke|import": "ambit.administer",
         "credentials rotate": "ambit.administer",
         "budget set|clear": "ambit.administer",
@@ -271,7 +275,8 @@ _SEARCH = "-e --regexp -f --file -m --max-count -A -B -C --context --after-conte
 # These options take a value that could be mistaken for a subcommand, a flag or a file.
 VALUED = {
     "alembic": "-c --config -n --name -x",
-    "ambit": "--runtime --db --by",
+    "ambit": "--runtime --db --by --to --from --name --env -e --header -H --transport -t --option "
+    "--set --timeout --file --save --format --tool",
     "apk": "-X --repository -p --root",
     "apt": _APT,
     "apt-get": _APT,

@@ -1,0 +1,141 @@
+"""Make a portable server from the command or URL that a person typed, leaving out its secrets."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import attrs
+
+from ambit_core._base.errors import AmbitError
+from ambit_core.graph.catalogue import short_name
+from ambit_core.graph.names import software_name
+from ambit_core.runtimes.editing.model import PortableServer, fill, launch_of, rewrite
+from ambit_core.runtimes.editing.porting import without_secrets
+from ambit_core.runtimes.files import Files, programs_on_path
+from ambit_core.runtimes.launch.commands import is_path, is_script, split_words
+from ambit_core.runtimes.launch.identity import identify
+from ambit_core.runtimes.launch.urls import parse_url
+from ambit_core.runtimes.machine import Machine
+from ambit_core.runtimes.variables import reference
+
+RemoteTransport = Literal["http", "sse"]
+
+_RUNNERS = ("npx", "bunx", "pnpx", "uvx", "pipx")
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_ARGUMENT = re.compile(r"^-|[/\\@=]|\w\.\w|\bmcp\b|^(?:run|serve|stdio)$")
+"""What a word of a command line may hold, and a word of a sentence seldom does."""
+_FILLER = ("mcp", "server", "www", "api")
+
+
+def split_typed(text: str, files: Files) -> tuple[str, list[str]] | None:
+    """Return the name, if any, and the words of the command or URL that `text` holds.
+
+    Return None if it holds neither, as a name or a sentence does.
+    """
+    words = [text] if is_path(text) and os.path.isfile(text) else split_words(text)
+    if _is_launch(words, files):
+        return "", words
+    rest = words[1:]
+    if len(rest) == 1 and not os.path.isfile(rest[0]):
+        rest = split_words(rest[0])
+    return (words[0], rest) if _is_launch(rest, files) else None
+
+
+def _is_launch(words: Sequence[str], files: Files) -> bool:
+    if not words:
+        return False
+    first, *rest = words
+    if _ASSIGNMENT.match(first):
+        return _is_launch(rest, files)
+    if _URL.match(first) or is_path(first) or (first in _RUNNERS and rest):
+        return True
+    has_arguments = any(map(_ARGUMENT.search, rest)) or bool(re.search("mcp[-_]|[-_]mcp", first))
+    return has_arguments and bool(programs_on_path(files, [first]))
+
+
+def typed_server(
+    words: Sequence[str],
+    env: Mapping[str, str],
+    headers: Mapping[str, str],
+    transport: RemoteTransport | None,
+) -> PortableServer:
+    """Return the server that a command or URL stands for. It may still hold literal secrets."""
+    words, env = list(words), dict(env)
+    while words and _ASSIGNMENT.match(words[0]):
+        name, _, env[name] = words.pop(0).partition("=")
+    if not (words and words[0].strip()):
+        raise AmbitError("Give the command that starts the server.")
+    if _URL.match(words[0]):
+        server = _remote(words, transport)
+    elif transport:
+        raise AmbitError(f"The transport {transport} is for a URL, and this is a command.")
+    else:
+        command = _absolute(words[0]) if re.search(r"[/\\]", words[0]) else words[0]
+        server = PortableServer(command, tuple(map(_absolute, words[1:])))
+    return with_given(server, env, headers)
+
+
+def _remote(words: Sequence[str], transport: RemoteTransport | None) -> PortableServer:
+    url = words[0]
+    if not (re.match(r"(?i)https?://[^/\s?#]", url) and parse_url(url)):
+        raise AmbitError("A server's URL starts with https:// or http://, and then names a host.")
+    if words[1:]:
+        raise AmbitError("A URL takes no arguments. Give a header with --header.")
+    is_sse = url.partition("?")[0].rstrip("/").endswith("/sse")
+    return PortableServer(url=url, transport=transport or ("sse" if is_sse else "http"))
+
+
+def _absolute(word: str) -> str:
+    """Return a word that names a file here as a full path, since agents start in any folder."""
+    path = os.path.expanduser(word)
+    is_meant = is_path(word) or is_script(word) or "/" in word
+    return os.path.abspath(path) if is_meant and os.path.exists(path) else word
+
+
+def with_given(
+    server: PortableServer, env: Mapping[str, str], headers: Mapping[str, str]
+) -> PortableServer:
+    """Return the server with these variables and headers, and each `$NAME` written `${NAME}`."""
+    if env and not server.command:
+        raise AmbitError("A remote server takes no variables. Give a header with --header.")
+    if headers and server.command:
+        raise AmbitError("A command takes no headers. Give a variable with --env.")
+    if not all(re.fullmatch(r"[A-Za-z_][\w.-]*", name) for name in env):
+        raise AmbitError("A variable's name is made of letters, digits and _.")
+    if not all(re.fullmatch(r"[\w.-]+", name) for name in headers):
+        raise AmbitError("A header's name is made of letters, digits and -.")
+    server = attrs.evolve(server, env={**server.env, **env}, headers={**server.headers, **headers})
+    # Only at the end of a value is `$NAME` surely a reference, and not a part of a password.
+    bare = re.compile(r"(^|^[A-Za-z]+ |=)\$([A-Z_][A-Z0-9_]*)$")
+    return rewrite(server, lambda text: bare.sub(r"\1${\2}", text))
+
+
+def keep_secrets_out(
+    server: PortableServer, name: str, machine: Machine
+) -> tuple[PortableServer, tuple[str, ...]]:
+    """Return the server with a reference for each literal secret, and a note on each.
+
+    A shell has often filled the secret in from a variable. That variable is then referred to.
+    """
+    server, secrets = without_secrets(server, name)
+    notes = []
+    for variable, secret in secrets.items():
+        holders = sorted(key for key, value in machine.env.items() if value == secret)
+        if holders and variable not in (*holders, *server.env) and holders[0].isidentifier():
+            server, variable = fill(server, {variable: reference(holders[0])}), holders[0]
+        notes.append(f"The secret that you gave is not stored. The entry refers to {variable}.")
+    return server, tuple(notes)
+
+
+def name_for(server: PortableServer) -> str:
+    """Return a name for a server from the software that it starts or the host that it is on."""
+    software = identify(launch_of(server)).software
+    if known := short_name(software):
+        return known
+    words = re.findall(r"[a-z0-9]+", software_name(software).lower())
+    telling = [word for word in words if word not in _FILLER]
+    if not any(word.isalpha() for word in telling):
+        raise AmbitError("Give the server a name: ambit add NAME -- COMMAND, or ambit add NAME URL")
+    return "-".join(telling)
