@@ -14,6 +14,7 @@ from ambit_cli.commands import (
     maintenance,
     proposals,
     servers,
+    sync,
     web,
 )
 from ambit_cli.commands.guidelines.root import context
@@ -44,6 +45,7 @@ _SECTIONS: dict[str, tuple[click.Command, ...]] = {
         servers.add,
         servers.remove,
         servers.toggle,
+        sync.sync,
         proposals.proposals,
         proposals.approve,
         proposals.reject,

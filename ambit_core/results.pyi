@@ -141,6 +141,10 @@ from ambit_core.control.proposals import ProposalView as ProposalView
 from ambit_core.control.protect import Protection as Protection
 from ambit_core.control.rotation import CredentialRotation as CredentialRotation
 from ambit_core.control.stored_secrets import ForgottenSecrets as ForgottenSecrets
+from ambit_core.control.sync import Drift as Drift
+from ambit_core.control.sync import LeftAlone as LeftAlone
+from ambit_core.control.sync import SavedServers as SavedServers
+from ambit_core.control.sync import SyncReport as SyncReport
 from ambit_core.control.trust import Trust as Trust
 from ambit_core.control.trust import TrustItem as TrustItem
 from ambit_core.control.verdicts import ActionVerdict as ActionVerdict

@@ -63,7 +63,7 @@ def carry_out(
     with check_progress() as progress:
         applied = app.ambit.apply(draft.id, timeout=timeout, progress=progress)
     app.show(applied, partial(text.render_applied, with_diff=False, timeout=timeout))
-    fail_if(applied.undone)
+    fail_if(applied.undone or applied.taken_back)
     return applied
 
 
@@ -132,7 +132,7 @@ def apply(app: App, /, ids: tuple[str, ...], **options: Any) -> None:
     render = partial(text.render_applied, timeout=options["timeout"])
     known = [app.ambit.proposal(each).id for each in ids]  # A mistyped id stops them all.
     outcomes = _for_each(app, "proposals", known, apply_one, render)
-    fail_if(any(each is None or each.undone for each in outcomes))
+    fail_if(any(each is None or each.undone or each.taken_back for each in outcomes))
 
 
 def _for_each(

@@ -182,6 +182,12 @@ def _apply_summary(applied: results.ApplyResult) -> str:
     runtime = and_list(runtime_names(applied.runtimes))
     if not applied.written:
         return f"Ambit cannot write this change to {runtime}, so it is yours to make."
+    if applied.taken_back:
+        names = and_list(sorted({each.partition("/mcp:")[2] for each in applied.taken_back}))
+        return (
+            f"Applied {applied.id}, but the change to {names} was undone where its check failed. "
+            f"The rest stays. Restart {runtime} to load it, and sync again once that is mended."
+        )
     proof = ""
     if any(result.outcome == "failed" for result in applied.results):
         proof = ", but the server does not work yet"

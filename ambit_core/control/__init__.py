@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from ambit_core.control import rules as rules
     from ambit_core.control import spending as spending
     from ambit_core.control import stored_secrets as stored_secrets
+    from ambit_core.control import sync as sync
     from ambit_core.control import trust as trust
     from ambit_core.control import trust_digest as trust_digest
     from ambit_core.control import verdicts as verdicts

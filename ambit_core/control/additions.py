@@ -22,7 +22,7 @@ from ambit_core.runtimes.editing import typed
 from ambit_core.runtimes.editing.model import ConfigChange, PortableServer, launch_of
 from ambit_core.runtimes.editing.porting import portable_of
 from ambit_core.runtimes.editing.recipes import Recipe, all_recipes, recipes_for
-from ambit_core.runtimes.editing.servers import add_server
+from ambit_core.runtimes.editing.servers import add_server, plain_name
 from ambit_core.runtimes.launch.identity import identify
 from ambit_core.workspace.reports.steps import Goal, plan_goal
 from ambit_core.workspace.state import Workspace, WorkspaceState
@@ -459,8 +459,7 @@ def _copy_of(state: WorkspaceState, source: Declaration, *, switched_on: bool = 
 
 
 def _plain_name(name: str) -> str:
-    # Some runtimes accept no other characters in a server's name.
-    return re.sub(r"[^A-Za-z0-9_-]+", "-", declared_name(name)).strip("-") or "server"
+    return plain_name(declared_name(name))
 
 
 def _as_wished(state: WorkspaceState, addition: _Addition, wish: Wish) -> _Addition:

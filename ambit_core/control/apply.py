@@ -29,6 +29,7 @@ from ambit_core.control.rules import effective_rules, request_about
 from ambit_core.policy.decide import decide
 from ambit_core.runtimes.editing import history
 from ambit_core.runtimes.editing.changesets import overwritten, patched, restored
+from ambit_core.runtimes.editing.model import Patch
 from ambit_core.runtimes.editing.patches import may_hold_secret
 from ambit_core.runtimes.editing.switches import switch_server
 from ambit_core.store.database import Connection
@@ -65,6 +66,8 @@ class ApplyResult:
     """The runtimes whose configs the change is for."""
     timed_out: bool = False
     """Whether it was undone only as a check ran out of time. It can then be applied again."""
+    taken_back: tuple[str, ...] = ()
+    """The declarations whose part of a sync was undone as they did not start, if the rest stays."""
 
 
 @attrs.frozen
@@ -130,7 +133,11 @@ def apply(
         )
     report = attrs.evolve(report, written=changeset.changed, results=results)
     # A server that starts was added rightly, even if its browser or database is not there yet.
-    if failed := [r for r in results if r.outcome == "failed" and r.depth == "handshake"]:
+    failed = [r for r in results if r.outcome == "failed" and r.depth == "handshake"]
+    faulty = {f"decl:{runtime}/mcp:{each.name}" for each in failed for runtime in each.runtimes}
+    if faulty and faulty < {patch.part for patch in variant.patches if patch.part}:
+        return _keep_the_rest(workspace, proposal, report, tuple(sorted(faulty)))
+    if failed:
         outcome = f"failed its check, and was undone: {failed[0].detail}"
         # A first start may spend its time on a download, so the approval is good for another try.
         timed_out = all(each.cause == "timed-out" for each in failed)
@@ -141,6 +148,34 @@ def apply(
     history.remember(workspace.machine, variant.patches, undo["edits"], changeset.new)
     _finish(service, proposal, "applied", f"applied to {', '.join(runtimes)}")
     return attrs.evolve(report, state="applied")
+
+
+def _keep_the_rest(
+    workspace: Workspace, proposal: Proposal, report: ApplyResult, faulty: tuple[str, ...]
+) -> ApplyResult:
+    """Undo a change, and make it again without the parts that are for the `faulty` servers."""
+    service = ProposalService.of(workspace)
+    restored(_patches_made(proposal), _undo_record(service, proposal)).write()
+    proposal = attrs.evolve(proposal, undo=proposal.undo | {"taken_back": faulty})
+    patches = _patches_made(proposal)
+    changeset, undo = patched(patches)
+    proposal = attrs.evolve(proposal, undo=proposal.undo | _encrypted(service, undo))
+    with service.database.writing() as connection:
+        save_proposal(connection, proposal)
+    changeset.write()
+    history.remember(workspace.machine, patches, undo["edits"], changeset.new)
+    outcome = f"applied to {', '.join(report.runtimes)}, except for {', '.join(faulty)}"
+    _finish(service, proposal, "applied", outcome)
+    workspace.load(force=True)
+    return attrs.evolve(report, state="applied", written=changeset.changed, taken_back=faulty)
+
+
+def _patches_made(proposal: Proposal) -> list[Patch]:
+    """Return the patches that an applied proposal's undo record is for."""
+    variant = combined(content_of(proposal).changes_in(applied_runtimes(proposal)))
+    return [
+        each for each in variant.patches if each.part not in proposal.undo.get("taken_back", ())
+    ]
 
 
 def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
@@ -154,12 +189,12 @@ def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
         _refuse_if_busy(service, connection)
         runtimes = applied_runtimes(proposal)
         variant = combined(content.changes_in(runtimes))
-        undo = _undo_record(service, proposal)
-        written = restored(variant.patches, undo).changed
+        undo, patches = _undo_record(service, proposal), _patches_made(proposal)
+        written = restored(patches, undo).changed
         proposal = attrs.evolve(proposal, job=_job("rolled_back"))
         save_proposal(connection, proposal)
     _undo(workspace, proposal, "rolled_back", "rolled back")
-    history.forget(workspace.machine, variant.patches, undo["edits"])
+    history.forget(workspace.machine, patches, undo["edits"])
     workspace.load(force=True)
     return ApplyResult(
         proposal.id, "rolled_back", variant.runtime, variant.diff(), written, runtimes=runtimes
@@ -222,7 +257,7 @@ def _check_still_valid(
     workspace: Workspace, proposal: Proposal, content: ChangeContent, variant: RuntimeChange
 ) -> None:
     """Raise `ProposalError` if a declaration has changed since the draft, or a grant forbids it."""
-    view, policy = workspace.view(None), effective_rules(workspace).rules.policy
+    view = workspace.view(None)
     for declaration, expected in variant.expects.items():
         if declaration_state(view.declarations.get(declaration)) != expected:
             advice = "Propose it again."
@@ -232,14 +267,18 @@ def _check_still_valid(
             raise ProposalError(
                 f"Cannot apply {proposal.id}: {name} has changed since it was drafted. {advice}"
             )
-    requests = [
-        request_about(view, each)._replace(actor=variant.runtime)
-        for each in (*content.needs_leave, *variant.needs_leave)
-        if each in view.graph
-    ]
+    needed = (*content.needs_leave, *variant.needs_leave)
+    if refusal := forbidding(workspace, variant.runtime, needed):
+        raise ProposalError(f"Cannot apply {proposal.id}: {refusal}")
+
+
+def forbidding(workspace: Workspace, runtime: str, nodes: Sequence[str]) -> str:
+    """Return why a runtime may not be given these capabilities or entries, or an empty string."""
+    view, policy = workspace.view(None), effective_rules(workspace).rules.policy
+    known = (each for each in nodes if each in view.graph)
+    requests = [request_about(view, each)._replace(actor=runtime) for each in known]
     decision = decide(policy._replace(budgets=()), requests, now=time.time())
-    if decision.verdict == "no":
-        raise ProposalError(f"Cannot apply {proposal.id}: {decision.reason} {decision.change}")
+    return f"{decision.reason} {decision.change}" if decision.verdict == "no" else ""
 
 
 def _encrypted(service: ProposalService, record: dict[str, Any]) -> dict[str, Any]:
@@ -286,8 +325,7 @@ def _undo(workspace: Workspace, proposal: Proposal, state: State, outcome: str) 
 
 def _restore_files(workspace: Workspace, proposal: Proposal, state: State, outcome: str) -> None:
     service = ProposalService.of(workspace)
-    variant = combined(content_of(proposal).changes_in(applied_runtimes(proposal)))
-    restored(variant.patches, _undo_record(service, proposal)).write()
+    restored(_patches_made(proposal), _undo_record(service, proposal)).write()
     if state == "approved":
         proposal = service.renewed(proposal)
     if state != "rolled_back":

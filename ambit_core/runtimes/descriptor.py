@@ -253,6 +253,8 @@ class Runtime:
     """The model provider that it uses when its configs name none."""
     client_names: tuple[str, ...] = ()
     """Words of the name that it gives as an MCP client, if that is not its id."""
+    program: str = ""
+    """The command that starts it, by which it is found before it has a config."""
     in_terminal: bool = False
     """Whether it starts from a shell, and so has that shell's variables."""
     was_run: bool = False

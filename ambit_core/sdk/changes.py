@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from ambit_core import control
@@ -158,6 +160,61 @@ class Changes:
         """
         runtimes = _listed(runtime)
         return control.removals.toggle(self._workspace, server, on, runtimes, by, _listed(tools))
+
+    def sync(
+        self,
+        *,
+        source: str | None = None,
+        file: StrPath | None = None,
+        to: Sequence[str] = (),
+        project: bool = False,
+        prune: bool = False,
+        check: bool = False,
+        by: str = "",
+    ) -> control.sync.SyncReport:
+        """Find where runtimes differ in their servers, and draft what makes them agree.
+
+        With neither `source` nor `file`, each runtime is to get the servers that the others have,
+        except those on which they disagree.
+
+        Args:
+            source: The runtime whose servers are right.
+            file: A file from `save_servers`, whose servers are right.
+            to: The runtimes to change. The default is all that are installed.
+            project: Whether to change the repository's own files, and not the person's.
+            prune: Whether to remove the servers, variables and headers that the source lacks.
+            check: Whether to report the drift only, and draft nothing.
+            by: Who drafts it, for the record.
+
+        Raises:
+            ConfigError: The source cannot be read.
+            AmbitError: There is no runtime to change.
+        """
+        return control.sync.sync(
+            self._workspace,
+            source=source,
+            file=None if file is None else _full_path(file),
+            to=[to] if isinstance(to, str) else to,
+            project=project,
+            prune=prune,
+            check=check,
+            by=by,
+        )
+
+    def save_servers(
+        self, file: StrPath, *, source: str | None = None, project: bool = False
+    ) -> control.sync.SavedServers:
+        """Write servers to a portable file, with variables in place of their secrets.
+
+        Args:
+            file: The file. One that exists is replaced only if it holds saved servers.
+            source: The runtime whose servers to save. The default is every runtime.
+            project: Whether to save the repository's servers, and not the person's.
+
+        Raises:
+            AmbitError: There is no server to save, or the file holds something else.
+        """
+        return control.sync.save(self._workspace, _full_path(file), source, project)
 
     def propose_cut(
         self, *, runtime: str | None = None, by: str = ""
@@ -423,3 +480,7 @@ class Changes:
 
 def _listed(names: str | Sequence[str] | None) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names or ())
+
+
+def _full_path(file: StrPath) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(file)))

@@ -51,6 +51,8 @@ class Patch:
     """Whether a file that has to be created gets the usual permissions, and not private ones."""
     label: str = ""
     """A name under which the edits are remembered, so that a later change can revert them all."""
+    part: str = ""
+    """The declaration that it is for, if a failed check of that undoes no other part."""
 
 
 @attrs.frozen

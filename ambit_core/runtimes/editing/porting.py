@@ -211,7 +211,7 @@ class _Translation:
         """Return `${NAME}` for a variable. A secret pasted as the name is left for `_scrub`."""
         if name in self._secrets:
             return name
-        return reference(name if name.isidentifier() else _variable_name(name))
+        return reference(name if name.isidentifier() else variable_name(name))
 
     def _text(self, written: str) -> str:
         return substitute(written, self._rules, self.expansion.server.launch, self._fill)
@@ -222,7 +222,7 @@ class _Translation:
             return match[0]
         if syntax in (VariableSyntax.INPUT, VariableSyntax.FILE):
             shown = mask(name, self._secrets)
-            variable = _variable_name(os.path.basename(shown.removeprefix("input:")))
+            variable = variable_name(os.path.basename(shown.removeprefix("input:")))
             self.notes.append(f"{match[0]} does not carry over. Set {variable} to its value.")
             return reference(variable)
         name, _, default = name.partition(":-")
@@ -255,7 +255,7 @@ def _scrub(
     # The longest goes first, so that a secret which contains another leaves nothing behind.
     for secret in sorted(secrets.values(), key=lambda each: -len(each.value)):
         keys = [key for key, value in server.env.items() if _is_all_of(secret, key, value)]
-        names = {key: key if key.isidentifier() else _variable_name(key) for key in keys}
+        names = {key: key if key.isidentifier() else variable_name(key) for key in keys}
         whole = [names[key] for key in keys if server.env[key].strip() == secret.value]
         variable = whole[0] if whole else _new_name(server, name, secret.label)
         env = {**server.env, **{key: reference(names[key]) for key in keys}}
@@ -269,7 +269,7 @@ def _scrub(
     return server, moved
 
 
-def _variable_name(text: str) -> str:
+def variable_name(text: str) -> str:
     """Return a variable's name for a text: `my-server apiKey` gives MY_SERVER_API_KEY."""
     words = re.findall(r"[A-Za-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
     name = "_".join(words).upper()
@@ -287,8 +287,8 @@ def _new_name(server: PortableServer, name: str, label: str) -> str:
     """Return an unused name for a variable that will hold a secret of the server `name`."""
     is_variable = label.isidentifier() and label.isupper()
     label = _PLAIN_LABELS.get(label.lower(), label.removeprefix("X-").removeprefix("x-"))
-    is_prefixed = _variable_name(label).startswith(f"{_variable_name(name)}_")
-    base = _variable_name(label if is_variable or is_prefixed else f"{name} {label}")
+    is_prefixed = variable_name(label).startswith(f"{variable_name(name)}_")
+    base = variable_name(label if is_variable or is_prefixed else f"{name} {label}")
     if not is_secret_name(base):
         base += "_SECRET"
     taken = {*server.env, *variables_in(*texts_of(server))}

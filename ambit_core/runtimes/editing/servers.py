@@ -113,7 +113,8 @@ def patches_of(
     for path, edit in edits:
         by_path.setdefault(path, []).append(edit)
     return tuple(
-        Patch(str(path), runtime.file_format, tuple(each)) for path, each in by_path.items()
+        Patch(str(path), runtime.file_format, tuple(each), is_shared=scope == "project")
+        for path, each in by_path.items()
     )
 
 
@@ -177,6 +178,11 @@ def entry_for(
         fields[writer.forwards] = list(forwarded)
     own = {writer.keys.get(key, key): value for key, value in fields.items() if value is not None}
     return writer.finish(name, own | (settings or {}))
+
+
+def plain_name(name: str) -> str:
+    """Return a name with only the characters that every runtime accepts."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", name).strip("-") or "server"
 
 
 def _check_server(runtime: Runtime, name: str, server: PortableServer) -> None:

@@ -108,7 +108,7 @@ def _patches(
     """Group edits by file. Raises `ManualSwitchError` for a file that is not the person's."""
     by_path: dict[Path, list[Edit]] = {}
     for path, edit in edits:
-        if _is_administrators(files, path):
+        if is_administrators(files, path):
             raise ManualSwitchError(_ASK_ADMINISTRATOR)
         if not path.is_absolute():  # The config is the value of a variable, not a file.
             raise ManualSwitchError(f"in {path}")
@@ -119,7 +119,8 @@ def _patches(
     )
 
 
-def _is_administrators(files: Files, path: Path) -> bool:
+def is_administrators(files: Files, path: Path) -> bool:
+    """Return whether a file is in a folder of system-wide settings."""
     return any(path.is_relative_to(files.machine.system_root / name) for name in _SYSTEM_FOLDERS)
 
 
@@ -316,7 +317,7 @@ def _off_list_removal(
             exact = _exact(history, path, edit)
             if (
                 edit.operation == "append"
-                or _is_administrators(files, path)
+                or is_administrators(files, path)
                 or not is_writable(path)
             ):
                 continue

@@ -116,6 +116,7 @@ RUNTIME = Runtime(
     position=140,
     builtin=("shell-execution", "file-editing", "web-research", "subagents"),
     provider="amp",
+    program="amp",
     in_terminal=True,
     inputs=AgentInputs(instructions=("AGENTS.md", "AGENT.md"), user_instructions=("AGENTS.md",)),
     user_files=_user_files,

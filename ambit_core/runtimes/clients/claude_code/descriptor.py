@@ -468,6 +468,7 @@ RUNTIME = Runtime(
     builtin=("shell-execution", "file-editing", "web-research", "subagents", "context-compaction"),
     provider="anthropic",
     shell_variables=("CLAUDECODE",),
+    program="claude",
     in_terminal=True,
     was_run=True,
     folder_variable="CLAUDE_CONFIG_DIR",

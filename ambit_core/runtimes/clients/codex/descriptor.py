@@ -304,6 +304,7 @@ RUNTIME = Runtime(
     builtin=("shell-execution", "file-editing", "web-research", "context-compaction"),
     provider="openai",
     shell_variables=("CODEX_THREAD_ID", "CODEX_SANDBOX"),
+    program="codex",
     in_terminal=True,
     was_run=True,
     folder_variable="CODEX_HOME",

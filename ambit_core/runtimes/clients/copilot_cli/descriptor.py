@@ -157,6 +157,7 @@ RUNTIME = Runtime(
     builtin=("shell-execution", "file-editing", "web-research", "subagents", "context-compaction"),
     provider="github-copilot",
     client_names=("copilot",),
+    program="copilot",
     in_terminal=True,
     was_run=True,
     signs_in_to=("api.githubcopilot.com",),

@@ -339,6 +339,7 @@ RUNTIME = Runtime(
     provider="google",
     client_names=("gemini",),
     shell_variables=("GEMINI_CLI",),
+    program="gemini",
     in_terminal=True,
     was_run=True,
     folder_variable="GEMINI_CLI_HOME",

@@ -363,6 +363,7 @@ RUNTIME = Runtime(
     builtin=("shell-execution", "file-editing", "web-research", "subagents", "context-compaction"),
     provider="opencode",
     shell_variables=("OPENCODE",),
+    program="opencode",
     in_terminal=True,
     was_run=True,
     inputs=AgentInputs(instructions=("CLAUDE.md",), user_instructions=("AGENTS.md",)),

@@ -142,12 +142,8 @@ def hidden_tools(configs: list[ConfigFile], server: str) -> ToolFilter:
 def tool_edits(configs: list[ConfigFile], server: ServerConfig, tool: str, on: bool) -> FileEdits:
     """Yield the edits that hide a tool with a rule that denies it, or that offer it again."""
     name, rules = _tool_name(server.name, tool), _rules_on_tools(configs)
-    if on != (_effect(rules, name) == "deny"):
-        return
-    if not on:
-        yield from _add_rules(configs, server, {name: "deny"})
-        return
-    yield from _add_rules(configs, server, {name: _usual_effect(rules)})
+    if on == (_effect(rules, name) == "deny"):
+        yield from _add_rules(configs, server, {name: _usual_effect(rules) if on else "deny"})
 
 
 def offer_only(configs: list[ConfigFile], server: ServerConfig, tools: Sequence[str]) -> FileEdits:
@@ -161,6 +157,9 @@ def offer_only(configs: list[ConfigFile], server: ServerConfig, tools: Sequence[
 def _add_rules(configs: list[ConfigFile], server: ServerConfig, rules: dict[str, str]) -> FileEdits:
     """Yield the edits that put rules last under `permission`, in the file of a server's entry."""
     path = Path(server.source)
+    written = next((each.data.get("permission") for each in configs if each.path == path), None)
+    if isinstance(written, str):  # One word stands for a map with the one pattern `*`.
+        yield path, Edit(("permission",), "overwrite", {"*": written})
     for name, effect in rules.items():
         yield path, Edit(("permission", name), "replace", effect)
 
