@@ -93,49 +93,72 @@ class _Subject:
     """A function that returns a runtime's work, or raises `AmbitError` if it has none."""
 
 
+@attrs.frozen
+class _Plan:
+    """The steps of each runtime that has any, with notes on why the others have none."""
+
+    by_runtime: Mapping[str, Sequence[Step]]
+    notes: Sequence[str]
+    minutes: int
+
+    @property
+    def steps(self) -> list[Step]:
+        """Return the steps, starting with those of the runtimes whose files Ambit can write."""
+        own = sorted(self.by_runtime.values(), key=lambda steps: not _writes(steps))
+        return [step for steps in own for step in steps]
+
+    @property
+    def runtime_names(self) -> str:
+        return name_list(map(runtime_name, self.by_runtime))
+
+
+class _AlreadyThereError(AmbitError):
+    """A runtime already has what was asked for. The message names what it has."""
+
+
 def add(workspace: Workspace, wish: Wish) -> ProposalView:
     """Draft adding something to the chosen runtimes, or else to each one that lacks it."""
     state = workspace.load()
-    workspace.view(None, state)
+    workspace.view(None, state)  # This warns of any config that cannot be read.
     subject = _subject(state, _asking_once(wish))
-    steps, skipped, minutes = _steps_by_runtime(state, subject, _targets(state, wish))
-    notes = [str(each) for each in skipped]
-    if not wish.to and len(steps) > 1:
-        notes.insert(0, "It goes to every agent here that lacks it. To choose, add --to RUNTIME.")
-    title = f"Add {subject.name} to {name_list(map(runtime_name, steps))}"
-    every = [step for own in steps.values() for step in own]
+    plan = _plan(state, subject, _targets(state, wish))
+    if not wish.to:
+        plan = _by_default(plan)
     return draft_steps(
-        workspace, title, every, wish.by, topic=subject.topic, minutes=minutes, notes=notes
+        workspace,
+        f"Add {subject.name} to {plan.runtime_names}",
+        plan.steps,
+        wish.by,
+        topic=subject.topic,
+        minutes=plan.minutes,
+        notes=plan.notes,
     )
 
 
 def propose(workspace: Workspace, wish: Wish) -> ProposalView:
     """Draft reaching a capability. With no runtime chosen, each runtime is an alternative."""
     state, wish = workspace.load(), _asking_once(wish)
-    chosen: list[str | None] = [*runtime_ids(wish.to)]
-    views = {runtime: workspace.view(runtime, state) for runtime in chosen or [None]}
-    goal = plan_goal(next(iter(views.values())), wish.what, simulated=False)
+    first = workspace.view(wish.to[0] if wish.to else None, state)
+    goal = plan_goal(first, wish.what, simulated=False)
+    shared = None if wish.to else _work_towards(state, first, goal.id, wish)
 
-    @cache
-    def work_in(runtime: str | None) -> _Work:
-        return _work_towards(state, views[runtime], goal.id, wish)
+    def work_for(runtime: str) -> _Work:
+        return shared or _work_towards(state, state.view.narrowed(runtime), goal.id, wish)
 
-    subject = _Subject(goal.id, goal.name, lambda runtime: work_in(runtime if chosen else None))
-    if chosen or work_in(None).additions:
-        targets = _targets(state, wish)
+    if shared and not shared.additions:
+        targets: Sequence[str] = [shared.switches_on[0].runtime or ""]
     else:
-        targets = [work_in(None).switches_on[0].runtime or ""]
-    steps, skipped, minutes = _steps_by_runtime(state, subject, targets)
-    writable_first = sorted(steps.values(), key=lambda own: not any(s.change.patches for s in own))
+        targets = _targets(state, wish)
+    plan = _plan(state, _Subject(goal.id, goal.name, work_for), targets)
     return draft_steps(
         workspace,
         f"Reach {goal.name}",
-        [step for own in writable_first for step in own],
+        plan.steps,
         wish.by,
         topic=goal.id,
-        minutes=minutes,
-        notes=[str(each) for each in skipped] if chosen else (),
-        is_joint=bool(chosen),
+        minutes=plan.minutes,
+        notes=plan.notes if wish.to else (),
+        is_joint=bool(wish.to),
     )
 
 
@@ -145,13 +168,10 @@ def port(workspace: Workspace, name: str, source: str, to: Sequence[str], by: st
     if not to:
         raise AmbitError("Name a runtime to copy it to.")
     original = find_declarations(workspace.view(source, state), name)[0]
-    addition = _copy_of(state, original)
-    subject = _server_subject(state, addition, may_switch_on=False)
-    steps, skipped, _ = _steps_by_runtime(state, subject, runtime_ids(to))
-    route = f"from {runtime_name(original.runtime)} to {name_list(map(runtime_name, steps))}"
-    every = [step for own in steps.values() for step in own]
-    title, notes = f"Port {original.name} {route}", [str(each) for each in skipped]
-    return draft_steps(workspace, title, every, by, topic=subject.topic, notes=notes)
+    subject = _server_subject(state, _copy_of(state, original), may_switch_on=False)
+    plan = _plan(state, subject, runtime_ids(to))
+    title = f"Port {original.name} from {runtime_name(original.runtime)} to {plan.runtime_names}"
+    return draft_steps(workspace, title, plan.steps, by, topic=subject.topic, notes=plan.notes)
 
 
 def _asking_once(wish: Wish) -> Wish:
@@ -165,22 +185,46 @@ def _targets(state: WorkspaceState, wish: Wish) -> Sequence[str]:
     raise AmbitError("No agent is set up here. Name one with --to.")
 
 
-def _steps_by_runtime(
-    state: WorkspaceState, subject: _Subject, runtimes: Sequence[str]
-) -> tuple[dict[str, list[Step]], list[AmbitError], int]:
-    """Return each runtime's steps, why the other runtimes have none, and the minutes they take."""
+def _plan(state: WorkspaceState, subject: _Subject, runtimes: Sequence[str]) -> _Plan:
+    """Return the plan for these runtimes, or raise `AmbitError` if none of them has any steps."""
     steps, refusals, minutes = {}, [], 0
+    having: dict[str, list[str]] = {}
     for runtime in runtimes:
         try:
             work = subject.work_for(runtime)
             steps[runtime] = _steps(state, runtime, work)
             minutes = max(minutes, work.minutes)
+        except _AlreadyThereError as there:
+            having.setdefault(str(there), []).append(runtime_name(runtime))
         except AmbitError as refusal:
             refusals.append(refusal)
-    if steps:
-        return steps, refusals, minutes
-    reasons = dict.fromkeys(map(str, refusals))
-    raise refusals[0] if len(reasons) == 1 else AmbitError(" ".join(reasons))
+    notes = [
+        f"{name_list(names)} already {'have' if names[1:] else 'has'} {what}."
+        for what, names in having.items()
+    ]
+    notes += dict.fromkeys(map(str, refusals))
+    if not steps:
+        raise refusals[0] if refusals and len(notes) == 1 else AmbitError(" ".join(notes))
+    return _Plan(steps, notes, minutes)
+
+
+def _by_default(plan: _Plan) -> _Plan:
+    """Fit a plan to a person who named no runtime: leave out those that must be changed by hand."""
+    kept = {runtime: steps for runtime, steps in plan.by_runtime.items() if _writes(steps)}
+    if not kept:
+        return plan
+    notes = [
+        f"{runtime_name(runtime)} must be changed by hand. To see how, add --to {runtime}."
+        for runtime in plan.by_runtime
+        if runtime not in kept
+    ]
+    if len(kept) > 1:
+        notes.insert(0, "It goes to each agent here that lacks it. To choose, add --to RUNTIME.")
+    return _Plan(kept, [*notes, *plan.notes], plan.minutes)
+
+
+def _writes(steps: Sequence[Step]) -> bool:
+    return any(step.change.patches for step in steps)
 
 
 def _steps(state: WorkspaceState, runtime: str, work: _Work) -> list[Step]:
@@ -287,7 +331,7 @@ def _server_subject(
             return _Work([addition])
         if may_switch_on and not any(each.enabled for each in own):
             return _Work(switches_on=own[:1])
-        raise AmbitError(f"{runtime_name(runtime)} already has {own[0].name}.")
+        raise _AlreadyThereError(own[0].name)
 
     return _Subject(entry.id if entry else f"mcp:{addition.name}", addition.name, work_for)
 
@@ -296,14 +340,21 @@ def _capability_subject(state: WorkspaceState, goal: Goal, wish: Wish) -> _Subje
     if wish.source:
         raise AmbitError("--from is for a server that another runtime has.")
 
+    whole = state.view
+    is_lacked = not wish.to and any(
+        goal.id not in whole.narrowed(each).usable for each in whole.runtimes
+    )
+
     def work_for(runtime: str) -> _Work:
-        view = state.view.narrowed(runtime)
-        suppliers = view.usable.intersection(view.graph[goal.id].suppliers)
-        servers = sorted(view.graph[each].name for each in suppliers if each.startswith("mcp:"))
-        if servers and not wish.option:
-            raise AmbitError(
-                f"{runtime_name(runtime)} already has {goal.name}, through {name_list(servers)}."
-            )
+        view = whole.narrowed(runtime)
+        if goal.id in view.usable and not wish.option:
+            suppliers = view.usable.intersection(view.graph[goal.id].suppliers)
+            servers = sorted(view.graph[each].name for each in suppliers if each.startswith("mcp:"))
+            if servers:
+                raise _AlreadyThereError(f"{goal.name}, through {name_list(servers)}")
+            # A built-in tool or a program supplies it, so a server is added only if meant for it.
+            if is_lacked:
+                raise _AlreadyThereError(goal.name)
         work = _work_towards(state, view, goal.id, wish)
         if not (wish.name or wish.env or wish.headers):
             return work

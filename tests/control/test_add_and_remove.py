@@ -128,6 +128,7 @@ def test_a_script_in_this_folder_is_added_by_its_full_path(home, project, ambit)
     )
 
 
+@pytest.mark.slow
 def test_with_no_runtime_named_it_goes_to_each_that_lacks_it_and_is_undone_in_all(home, ambit):
     configure(home, acme=stdio_server())
     configure(home, "windsurf", acme=stdio_server(disabled=True))
@@ -138,7 +139,7 @@ def test_with_no_runtime_named_it_goes_to_each_that_lacks_it_and_is_undone_in_al
     assert "Claude Code already has acme." in draft.notes
     assert carry_out(ambit, draft).runtimes == ("codex", "cursor", "windsurf")
     assert [each.enabled for each in ambit.setup().servers] == [True] * 4
-    with pytest.raises(AmbitError, match="Codex already has acme"):
+    with pytest.raises(AmbitError, match="Codex, Cursor and Windsurf already have acme"):
         ambit.add("acme")
     ambit.rollback(draft.id)
     assert [path.read_bytes() for path in paths] == before
@@ -150,6 +151,25 @@ def test_a_capability_comes_from_the_runtime_that_has_it_before_any_recipe(home,
     draft = ambit.add("browser-automation")
     assert (draft.runtimes, draft.steps) == (("cursor",), ("Copy the server pw from Claude Code.",))
     assert "combo:browser-automation" in draft.unlocks
+
+
+def test_a_runtime_with_the_capability_built_in_is_left_out_unless_named(home, ambit):
+    configure(home)
+    configure(home, "claude-desktop")
+    values = {"path": str(home)}
+    assert ambit.add("file-editing", values=values).runtimes == ("claude-desktop",)
+    assert ambit.add("file-editing", values=values, to="claude-code").runtimes == ("claude-code",)
+
+
+def test_a_runtime_that_must_be_changed_by_hand_is_left_out_unless_named(home, ambit, run):
+    configure(home, acme=npx("acme", env={"ACME_TOKEN": SECRET}))
+    configure(home, "claude-desktop")
+    configure(home, "cursor")
+    draft = ambit.add("acme")
+    assert (draft.runtimes, "--to claude-desktop" in " ".join(draft.notes)) == (("cursor",), True)
+    said = run("add", "acme", "--to", "claude-desktop", "--draft").stdout
+    [entry] = [line for line in said.splitlines() if line.strip().startswith('"acme"')]
+    assert json.loads(f"{{{entry}}}")["acme"]["env"] == {"ACME_TOKEN": "<ACME_TOKEN>"}
 
 
 @pytest.mark.parametrize(

@@ -156,6 +156,14 @@ def test_an_error_says_how_to_correct_the_call(call, tool, arguments, advice):
     assert (result.is_error, advice in result.content[0].text) == (True, True)
 
 
+def test_an_agent_drafts_a_removal_from_several_runtimes(home, call):
+    for runtime in ("claude-code", "cursor", "windsurf"):
+        configure(home, runtime, acme=npx("acme"))
+    result = call("ambit_propose_change", server="acme", change="remove", to="cursor, windsurf")
+    draft = result.structured_content
+    assert (draft["state"], draft["runtimes"]) == ("draft", ["cursor", "windsurf"])
+
+
 def test_a_long_answer_is_capped_and_says_so(home, call):
     configure(home, **{f"s{number}": npx(f"tool-{number}") for number in range(500)})
     result = call("ambit_setup")
