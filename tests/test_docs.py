@@ -29,7 +29,7 @@ GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *HAND_WRITTEN]
 PAGES = sorted({*GUIDES, *REFERENCES, ROOT / "docs/llms.txt", ROOT / "tests/benchmarks/README.md"})
 
 FENCE = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.DOTALL | re.MULTILINE)
-PROPOSAL_ID = re.compile(r"ambit approve ([\w-]+)")
+PROPOSAL_ID = re.compile(r"ambit (?:approve|rollback) ([\w-]+)")
 
 
 class Block(NamedTuple):

@@ -155,11 +155,14 @@ def _chosen(view: View, name: str, names: Sequence[str]) -> tuple[list[Declarati
 
 def _server_id(view: View, name: str) -> str:
     matches = view.names.matches(f"mcp:{name}") or view.names.matches(name)
-    servers = [each for each in matches if each.startswith("mcp:")]
-    found = servers[0] if len(servers) == 1 else view.resolve(name)
-    if not (found.startswith("mcp:") and found in view.entries):
-        raise UnknownIdError(f"{found} is not a server.")
-    return found
+    servers = [each for each in matches if each.startswith("mcp:") and each in view.entries]
+    if len(servers) == 1:
+        return servers[0]
+    if servers:
+        raise UnknownIdError(f"{name!r} names more than one server.", tuple(servers))
+    whose = f"{runtime_name(view.runtime)} has" if view.runtime else "There is"
+    known = sorted({each.name for each in view.declarations.values() if each.kind == "mcp"})
+    raise UnknownIdError.among(f"{whose} no server called {safe_text(name)!r}.", name, known)
 
 
 def _entry_id(view: View, declaration: Declaration) -> str:

@@ -84,7 +84,7 @@ def test_add_reads_each_way_of_naming_a_server(home, run, words, name, lines):
         ({"what": "http://localhost:8000/mcp", "env": {"A": "b"}}, "takes no variables"),
         ({"what": "two words", "command": ["x"]}, "one short word"),
         ({"what": "n", "command": ["x"], "headers": {"A": "b"}}, "takes no headers"),
-        ({"what": "playwright", "source": "cursor"}, "Nothing is called"),
+        ({"what": "playwright", "source": "cursor"}, "Cursor has no server called"),
     ],
 )
 def test_what_cannot_be_added_is_refused_with_a_reason(home, ambit, wish, reason):
@@ -226,6 +226,13 @@ def test_apply_takes_several_ids_and_one_that_fails_stops_no_other(home, ambit, 
     outcomes = ask("apply", a, b, c, code=1)["proposals"]
     assert [each.get("state") for each in outcomes] == ["applied", None, "applied"]
     assert list(entries(home)) == ["b"]
+
+
+def test_two_drafts_for_a_file_that_is_not_there_yet_both_apply(ambit):
+    env = {"ACME_TOKEN": "${ACME_TOKEN}"}
+    for draft in [ambit.add(name, command=[name], env=env, to="continue") for name in "ab"]:
+        carry_out(ambit, draft)
+    assert declared(ambit) == [("continue", "a"), ("continue", "b")]
 
 
 def test_remove_shows_what_a_runtime_loses_and_leaves_the_others_alone(home, ambit):

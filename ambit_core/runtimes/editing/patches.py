@@ -94,6 +94,8 @@ def _set(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
     old = find(file.document, keys)
     if old is MISSING:
         return _insert(file, keys, value)
+    if isinstance(old, str) and old == value:  # Two changes to a new file both bring its header.
+        return file, {"did": "nothing"}
     if old is not None and not isinstance(old, bool):
         raise file.refusal(keys, "already has a value")
     if old is value:
