@@ -156,6 +156,7 @@ from ambit_core.graph.impact import Impact as Impact
 from ambit_core.graph.impact import Keystone as Keystone
 from ambit_core.graph.impact import Loss as Loss
 from ambit_core.graph.impact import Survivor as Survivor
+from ambit_core.graph.needs import StepEvidence as StepEvidence
 from ambit_core.graph.plans import NearMiss as NearMiss
 from ambit_core.graph.plans import Plan as Plan
 from ambit_core.graph.plans import RankedCapability as RankedCapability

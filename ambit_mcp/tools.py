@@ -104,19 +104,19 @@ AGENT_TOOLS: dict[str, AmbitTool] = {
         },
     ),
     "ambit_next": AmbitTool(
-        "List the best capabilities to add next.",
+        "List what is best to add next.",
         Ambit.next,
         results.NextSteps,
         optional={"limit": _LIMIT},
     ),
     "ambit_goal": AmbitTool(
-        "Find the capability that a goal needs, and the steps to it.",
+        "Find a goal's capability, and the steps to it.",
         Ambit.goal,
         results.Goal,
         required={"goal": text("Use plain words: know when my site goes down.")},
     ),
     "ambit_plan": AmbitTool(
-        "Plan the cheapest steps to a capability, with all else that they bring.",
+        "Plan the cheapest steps to a capability, and all they bring.",
         lambda ambit, runtime, capability: ambit.goal(capability, simulate=True, runtime=runtime),
         results.Goal,
         required={"capability": _CAPABILITY},

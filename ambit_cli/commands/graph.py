@@ -17,6 +17,7 @@ from ambit_cli.options import (
 from ambit_cli.text import graph as text
 from ambit_cli.text.maintenance import render_fleet_outage
 from ambit_cli.text.status import render_setup, render_status
+from ambit_core import NotAGoalError
 
 
 @click.command()
@@ -86,9 +87,16 @@ def next_steps(app: App, count: int) -> None:
 def goal(app: App, words: tuple[str, ...], simulate: bool) -> None:
     """Plan the quickest way to reach a capability.
 
-    For example, run `ambit goal hosting` or `ambit goal know when my site goes down`.
+    For example, run `ambit goal hosting` or `ambit goal know when my site goes down`. If the
+    sentence is a task, such as `rotate my token`, it names the command for that and exits with 1.
     """
-    plan = app.answers.goal(" ".join(words), simulate=simulate, runtime=app.runtime)
+    try:
+        plan = app.answers.goal(" ".join(words), simulate=simulate, runtime=app.runtime)
+    except NotAGoalError as task:
+        if app.json:
+            raise
+        app.show(task, text.render_task, escape=False)
+        raise click.exceptions.Exit(1) from None
     app.show(plan, text.render_goal)
 
 

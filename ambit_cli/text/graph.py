@@ -31,7 +31,7 @@ from ambit_cli.text.style import (
 )
 
 if TYPE_CHECKING:
-    from ambit_core import results
+    from ambit_core import NotAGoalError, results
 
 _MARKS = {"reached": good("✓"), "failing": bad("✗"), "next": notice("○"), "blocked": dim("·")}
 _CAPABILITY_STATES = {
@@ -118,11 +118,18 @@ def render_unmapped(report: results.Unmapped) -> Lines:
 
 
 def step_lines(steps: Sequence[results.NextStep]) -> Iterator[str]:
-    """Yield next steps as a numbered list, each with what it unlocks."""
+    """Yield next steps as a numbered list, each with its evidence and what it unlocks."""
+    if steps and not any(step.evidence for step in steps):
+        yield wrapped("Nothing in this project or the ledger points to a step. These are general.")
     for number, step in enumerate(steps, 1):
         yield _step_title(number, step)
         yield wrapped(f"{step.description} {step.how}".strip(), 5)
-        if step.unlocks:
+        reasons = " ".join(each.text for each in step.evidence)
+        if any(each.evidence for each in steps):
+            yield wrapped(
+                f"Why: {reasons or 'Nothing here points to it. It is of general use.'}", 5
+            )
+        if step.unlocks and all(each.kind != "combination" for each in step.evidence):
             yield wrapped(f"Also brings {comma_list(step.unlocks, 6)}.", 5)
         if step.opens:
             yield wrapped(f"Opens the way to {comma_list(step.opens, 6)}.", 5)
@@ -135,14 +142,20 @@ def _step_title(number: int, step: results.NextStep | results.PlanStep) -> str:
 def render_next_steps(report: results.NextSteps) -> Lines:
     """Render the best next steps, and say what they were ranked by."""
     if not report.steps:
-        yield bold("There is no next step: all that can be reached is.")
+        rest = (
+            "what is left does not apply here" if report.left_out else "all that can be reached is"
+        )
+        yield bold(f"There is no next step: {rest}.")
         yield suggest("status")
         return
     yield bold(f"Best next step: {report.steps[0].name}.")
     yield ""
     yield from step_lines(report.steps)
     more = f" There are {report.more} more." if report.more > 1 else ""
-    yield dim(f"\nRanked by {report.basis}.{more}")
+    if report.left_out:
+        more += f" Left out, as of no use here: {report.left_out}. `ambit graph` lists them all."
+    yield ""
+    yield dim(wrapped(f"Ranked by {report.basis}.{more}", 0))
     yield suggest("goal", short_id(report.steps[0].id), "--simulate")
 
 
@@ -158,14 +171,25 @@ def render_goal(goal: results.Goal) -> Lines:
     for number, step in enumerate(goal.steps, 1):
         yield _step_title(number, step)
         yield wrapped(step.how, 5)
+    if goal.evidence:
+        yield ""
+        yield wrapped(f"Why: {' '.join(each.text for each in goal.evidence)}", 0)
     if goal.simulation and goal.steps:
         yield from _simulation_lines(goal.simulation)
     if goal.also_matched:
         yield dim(f"\nYou might also mean: {comma_list(goal.also_matched)}")
+    if goal.command:
+        yield f"\nTo draft it: {bold(goal.command)}"
     if goal.steps and not goal.simulation:
         yield suggest("goal", short_id(goal.id), "--simulate")
     else:
         yield suggest("why", short_id(goal.id))
+
+
+def render_task(task: NotAGoalError) -> Lines:
+    """Render the command that does a task which was given as a goal."""
+    yield wrapped(task.reason, 0)
+    yield suggest(*task.command.split()[1:], same_view=False)
 
 
 def _simulation_lines(simulation: results.Simulation) -> Iterator[str]:
@@ -283,7 +307,7 @@ def _runtimes_of(rows: Sequence[results.RuntimeState]) -> str:
 
 
 def _declaration_row(declaration: results.DeclarationRow) -> tuple[str, str, str]:
-    off = "" if declaration.enabled else " (off)"
+    off = "" if declaration.enabled else " (off)" if declaration.runtime else " (not usable here)"
     stale = " (last known)" if declaration.stale else ""
     runtime = declaration.runtime or "this machine"
     return runtime, declaration.name + off + stale, short_path(declaration.source)
@@ -298,7 +322,9 @@ def _related_lines(title: str, links: Sequence[results.RelatedNode]) -> Iterator
 def _related_row(link: results.RelatedNode) -> tuple[str, str]:
     mark = good("✓") if link.up else bad("✗")
     reason = f"inferred: {link.why}" if link.basis == "inferred" else link.why
-    if not link.up and link.basis != "combination":
+    if link.lacks:
+        reason = link.lacks
+    elif not link.up and link.basis != "combination":
         reason = f"{'switched off' if link.off else 'down'}; {reason}".removesuffix("; ")
     return f"{mark} {short_id(link.id)}", reason
 

@@ -133,7 +133,8 @@ def _other_entry_lines(setup: results.Setup) -> Lines:
         "Providers": setup.providers,
         "Models": [model for model in setup.models if not model.on_disk],
         "Models on disk": [model for model in setup.models if model.on_disk],
-        "CLI tools": setup.tools,
+        "CLI tools": [tool for tool in setup.tools if not tool.lacks_sign],
+        "Not usable here": [tool for tool in setup.tools if tool.lacks_sign],
         "Project": setup.project,
     }
     unloaded = {e.id for e in (*setup.skills, *setup.agents, *setup.commands) if not e.runtimes}

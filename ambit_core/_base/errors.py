@@ -102,6 +102,20 @@ class UnknownIdError(AmbitError):
         return _masked(self.reason) + question
 
 
+class NotAGoalError(UnknownIdError):
+    """A sentence that was given as a goal describes a task that one of Ambit's commands does.
+
+    Args:
+        command: The command, with capitals for what the person fills in.
+        does: What the command does, as it follows the command in a sentence.
+    """
+
+    def __init__(self, command: str, does: str) -> None:
+        super().__init__(f"That is a task, and not a capability to set up. `{command}` {does}.")
+        self.args = command, does
+        self.command = command
+
+
 class StoreError(AmbitError):
     """Ambit's own database or key cannot be used."""
 

@@ -6,6 +6,7 @@ from ambit_core._base.lazy import submodules_of
 
 if TYPE_CHECKING:
     from ambit_core.control import additions as additions
+    from ambit_core.control import advice as advice
     from ambit_core.control import apply as apply
     from ambit_core.control import approvals as approvals
     from ambit_core.control import audit as audit

@@ -6,15 +6,15 @@ from functools import cache
 
 import attrs
 
-from ambit_core._base.errors import AmbitError, UnknownIdError
+from ambit_core._base.errors import AmbitError, NotAGoalError, UnknownIdError
 from ambit_core._base.findings import name_list
 from ambit_core._base.inventory import Declaration
 from ambit_core._base.redaction import safe_text
 from ambit_core.control.drafts import Step, declaration_id, draft_steps
 from ambit_core.control.proposals import ProposalView
 from ambit_core.control.removals import find_declarations, runtime_ids, server_config, switch_step
-from ambit_core.graph.catalogue import known_servers, server_by_key, short_name
-from ambit_core.graph.model import is_capability
+from ambit_core.graph.catalogue import known_servers, server_by_key
+from ambit_core.graph.model import Node, is_capability
 from ambit_core.graph.names import declared_name
 from ambit_core.graph.placement import place_server
 from ambit_core.graph.tree import REPAIR_MINUTES, capability_id
@@ -24,7 +24,16 @@ from ambit_core.runtimes.editing.porting import portable_of
 from ambit_core.runtimes.editing.recipes import Recipe, all_recipes, recipes_for
 from ambit_core.runtimes.editing.servers import add_server, plain_name
 from ambit_core.runtimes.launch.identity import identify
-from ambit_core.workspace.reports.steps import Goal, plan_goal
+from ambit_core.workspace.reports.steps import (
+    PlanStep,
+    best_to_copy,
+    goal_candidates,
+    is_drafted,
+    plan_for,
+    steps_of,
+    usual_recipe,
+    with_own_supplier,
+)
 from ambit_core.workspace.state import Workspace, WorkspaceState
 from ambit_core.workspace.views.entries import runtime_id, runtime_name
 from ambit_core.workspace.views.view import View
@@ -139,7 +148,7 @@ def propose(workspace: Workspace, wish: Wish) -> ProposalView:
     """Draft reaching a capability. With no runtime chosen, each runtime is an alternative."""
     state, wish = workspace.load(), _asking_once(wish)
     first = workspace.view(wish.to[0] if wish.to else None, state)
-    goal = plan_goal(first, wish.what, simulated=False)
+    goal = first.graph[goal_candidates(first, wish.what)[0]]
     shared = None if wish.to else _work_towards(state, first, goal.id, wish)
 
     def work_for(runtime: str) -> _Work:
@@ -270,7 +279,9 @@ def _subject(state: WorkspaceState, wish: Wish) -> _Subject:
         _refuse_unused_values(wish, [addition])
         return _server_subject(state, _as_wished(state, addition, wish))
     try:
-        goal = plan_goal(state.view, what, simulated=False)
+        goal = state.view.graph[goal_candidates(state.view, what)[0]]
+    except NotAGoalError:
+        raise
     except UnknownIdError as error:
         servers = (each.name for each in state.view.entries.values() if each.kind == "mcp")
         known = [*servers, *all_recipes(), *state.view.tree.capabilities]
@@ -289,7 +300,7 @@ def _by_name(state: WorkspaceState, wish: Wish, name: str) -> _Addition | None:
     """Return the server of this name that a runtime has, or else the one in the catalogue."""
     view = state.view.narrowed(runtime_id(wish.source)) if wish.source else state.view
     try:
-        return _copy_of(state, _best(view, find_declarations(view, name)), switched_on=True)
+        return _copy_of(state, best_to_copy(view, find_declarations(view, name)), switched_on=True)
     except UnknownIdError:
         if wish.source:
             raise
@@ -307,14 +318,6 @@ def _by_name(state: WorkspaceState, wish: Wish, name: str) -> _Addition | None:
                 return _from_recipe(recipe, wish)
             return _from_catalogue(known.name, software)
     return None
-
-
-def _best(view: View, declarations: Sequence[Declaration]) -> Declaration:
-    """Return the declaration to copy: one that is on, works and is the person's own, if any is."""
-    return min(
-        declarations,
-        key=lambda each: (not each.enabled, each.id in view.failed, each.from_repository),
-    )
 
 
 def _server_subject(
@@ -336,7 +339,7 @@ def _server_subject(
     return _Subject(entry.id if entry else f"mcp:{addition.name}", addition.name, work_for)
 
 
-def _capability_subject(state: WorkspaceState, goal: Goal, wish: Wish) -> _Subject:
+def _capability_subject(state: WorkspaceState, goal: Node, wish: Wish) -> _Subject:
     if wish.source:
         raise AmbitError("--from is for a server that another runtime has.")
 
@@ -369,37 +372,39 @@ def _capability_subject(state: WorkspaceState, goal: Goal, wish: Wish) -> _Subje
 
 
 def _work_towards(state: WorkspaceState, view: View, goal_id: str, wish: Wish) -> _Work:
-    goal = plan_goal(view, goal_id, simulated=False)
-    additions: list[_Addition] = []
-    switches, by_hand = [], []
-    steps = list(goal.steps)
-    is_new = any(step.id == goal.id and step.action == "add" for step in steps)
-    # The goal's own server comes first, as it may bring the requirements with it.
-    if wish.option or not steps or is_new:
-        if recipe := _recipe(view, goal.id, wish.option):
-            additions.append(_from_recipe(recipe, wish))
-            steps = [step for step in steps if step.action == "add" and step.id != goal.id]
-        elif not steps:
-            raise AmbitError(
-                f"{goal.name} is already reached, and there is no other server to add."
-            )
+    steps, name = _steps_to_draft(view, goal_id, wish.option), view.graph[goal_id].name
+    if not steps:
+        raise AmbitError(f"{name} is already reached, and there is no other server to add.")
+    additions, switches, by_hand = [], [], []
     for step in steps:
-        if any(step.id in addition.provides for addition in additions):
-            continue
-        if step.action == "enable":
-            switches.append(view.declarations[step.id])
-        elif step.action == "port" and view.portable[step.id].kind == "mcp":
-            additions.append(
-                _copy_of(state, _best(state.view, view.portable[step.id].declarations))
-            )
-        elif step.action != "repair" and (recipe := _recipe(view, step.id, None)):
-            additions.append(_from_recipe(recipe, wish))
-        else:
+        if not is_drafted(view, step):
             by_hand.append(step.how)
+        elif step.server:
+            additions.append(_from_recipe(all_recipes()[step.server], wish))
+        elif step.action == "port":
+            source = best_to_copy(state.view, view.portable[step.id].declarations)
+            additions.append(_copy_of(state, source))
+        else:
+            switches.append(view.declarations[step.id])
     if not (additions or switches):
-        raise AmbitError(f"No change to a config reaches {goal.name}. By hand: {' '.join(by_hand)}")
+        raise AmbitError(f"No change to a config reaches {name}. By hand: {' '.join(by_hand)}")
     _refuse_unused_values(wish, additions)
-    return _Work(additions, switches, by_hand, goal.minutes or REPAIR_MINUTES)
+    return _Work(additions, switches, by_hand, sum(step.minutes for step in steps))
+
+
+def _steps_to_draft(view: View, goal_id: str, option: str | None) -> Sequence[PlanStep]:
+    """Return the steps that `goal` shows, with a server added if those alone draft nothing."""
+    found = plan_for(view, goal_id)
+    steps = steps_of(view, found, None)
+    unserved = [step for step in steps if step.action == "add" and not step.server]
+    is_all_by_hand = bool(unserved) and not any(is_drafted(view, step) for step in steps)
+    wants_own = option or not steps or is_all_by_hand or any(i.id == goal_id for i in unserved)
+    if wants_own and (recipe := _recipe(view, goal_id, option)):
+        return steps_of(view, with_own_supplier(view, found), recipe.name)
+    if not is_all_by_hand:
+        return steps
+    recipes = {step.id: usual_recipe(view, step.id) for step in unserved}
+    return [attrs.evolve(i, server=r.name) if (r := recipes.get(i.id)) else i for i in steps]
 
 
 def _refuse_unused_values(wish: Wish, additions: Sequence[_Addition]) -> None:
@@ -409,12 +414,9 @@ def _refuse_unused_values(wish: Wish, additions: Sequence[_Addition]) -> None:
 
 def _recipe(view: View, capability: str, option: str | None) -> Recipe | None:
     """Return the recipe that `option` names, or else the first whose server is not yet set up."""
-    recipes = recipes_for(capability)
     if option is None:
-        have = {
-            short_name(each.software) for each in view.declarations.values() if each.kind == "mcp"
-        }
-        return next((recipe for recipe in recipes if recipe.name not in have), None)
+        return usual_recipe(view, capability)
+    recipes = recipes_for(capability)
     for number, recipe in enumerate(recipes, 1):
         if option in (recipe.name, str(number)):
             return recipe
@@ -440,7 +442,7 @@ def _from_recipe(recipe: Recipe, wish: Wish) -> _Addition:
     return _Addition(
         recipe.name,
         recipe.server(values),
-        f"Add the server {recipe.name}. {recipe.summary}",
+        recipe.step,
         (*recipe.provides, _TOOL_PROTOCOL),
         costs=[f"{recipe.name}: {recipe.cost}"],
         leaves_machine=recipe.leaves_machine,

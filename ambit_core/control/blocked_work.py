@@ -1,7 +1,7 @@
 """Record what blocks agents' work, and count it for rankings and briefings."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
 import attrs
@@ -98,10 +98,14 @@ def count_blocked(
     return counts
 
 
-def blocked_by_capability(workspace: Workspace, view: View) -> dict[str, int]:
-    """Return how often each capability's absence or failure blocked work in the last month."""
-    counts = count_blocked(workspace, MONTH, view.runtime).items()
-    return _by_capability(view, ((*key, times) for key, times in counts))
+def blocking_subjects(amounts: Mapping[tuple[str, str], int]) -> Counter[str]:
+    """Add up amounts by subject, over the kinds of failure that a change of setup would end."""
+    totals: Counter[str] = Counter()
+    for (subject, kind), amount in amounts.items():
+        is_server_fault = subject.startswith("mcp:") and kind in _SERVER_FAILURES
+        if is_server_fault or kind in (MISSING, "failing"):
+            totals[subject] += amount
+    return totals
 
 
 def minutes_lost(workspace: Workspace, view: View) -> dict[str, float]:
@@ -109,17 +113,11 @@ def minutes_lost(workspace: Workspace, view: View) -> dict[str, float]:
     since = datetime.now(UTC) - MONTH
     with workspace.database.reading() as connection:
         found = count_setup_failures(connection, workspace.host, since, view.runtime)
-    waits = _by_capability(view, ((t.subject, t.kind, t.waited_milliseconds) for t in found))
-    return {capability: waited / 60_000 for capability, waited in waits.items()}
-
-
-def _by_capability(view: View, amounts: Iterable[tuple[str, str, int]]) -> dict[str, int]:
-    totals: Counter[str] = Counter()
-    for subject, kind, amount in amounts:
-        is_server_fault = subject.startswith("mcp:") and kind in _SERVER_FAILURES
-        if is_server_fault or kind in (MISSING, "failing"):
-            totals.update(dict.fromkeys(capabilities_of(view, subject), amount))
-    return {capability: total for capability, total in totals.items() if capability in view.graph}
+    waits: Counter[str] = Counter()
+    by_subject = blocking_subjects({(t.subject, t.kind): t.waited_milliseconds for t in found})
+    for subject, waited in by_subject.items():
+        waits.update(dict.fromkeys(capabilities_of(view, subject), waited))
+    return {each: waited / 60_000 for each, waited in waits.items() if each in view.graph}
 
 
 def capabilities_of(view: View, subject: str) -> tuple[str, ...]:

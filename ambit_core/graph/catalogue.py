@@ -34,6 +34,15 @@ class ProjectMarker:
     """Text that the file must hold, or None if it only has to exist."""
 
 
+@attrs.frozen
+class ToolSigns:
+    """What shows that a program on PATH is usable. `tool_signs.toml` says how signs are written."""
+
+    shows: str
+    """What the signs are evidence of, such as "a sign-in"."""
+    signs: tuple[str, ...]
+
+
 def short_name(software: str) -> str | None:
     """Return the catalogue's name for a server, or None if the software is not listed."""
     key = catalogue_key(software)
@@ -96,6 +105,17 @@ def server_by_key() -> Mapping[str, CatalogueServer]:
 def tool_capabilities() -> Mapping[str, tuple[str, ...]]:
     """Return the capabilities that each CLI tool supplies, by program name."""
     return invert_table(load_data("tools"))
+
+
+@cache
+def tool_signs() -> Mapping[str, ToolSigns]:
+    """Return the signs of each program that is not usable merely by being installed."""
+    return {
+        program: ToolSigns(shows, tuple(signs.split()))
+        for shows, group in load_data("tool_signs")["signs"].items()
+        for programs, signs in group.items()
+        for program in programs.split()
+    }
 
 
 @cache

@@ -1,6 +1,5 @@
-"""A tree of capabilities, the graph that it makes with its providers, and goal matching."""
+"""A tree of capabilities, and the graph that it makes with its providers."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
@@ -14,13 +13,6 @@ SupplierKind = Literal["mcp", "skill", "agent", "command", "model", "provider", 
 
 # Switching on or repairing something is assumed to be quicker than any new setup.
 REPAIR_MINUTES = 2
-
-_FILLER = frozenset({
-    "a", "an", "at", "for", "i", "in", "into", "is", "it", "its", "me", "my", "of", "on", "our",
-    "the", "to", "up", "when", "your",
-})  # fmt: skip
-# A doubled consonant is removed with a word's ending, so that "running" becomes "run".
-_ENDING = re.compile(r"(?<=\w{3})(?:(?:(?<=([gmnpt]))\1)?(?:ing|ed)|es|e|(?<!s)s)$")
 
 
 def capability_id(name: str) -> str:
@@ -210,32 +202,3 @@ class Tree:
             if need not in defined and not need.startswith((CAPABILITY, ACTION))
         ]
         return Graph(nodes)
-
-
-def match_goal(tree: Tree, sentence: str) -> tuple[str, ...]:
-    """Return the ids of the capabilities whose names or goals occur in `sentence`, best first."""
-    said = _stems(sentence)
-    scores = {each.id: _score(each, said) for each in tree.capabilities.values()}
-    return tuple(sorted(filter(scores.__getitem__, scores), key=lambda found: -scores[found]))
-
-
-def _score(capability: Capability, said: tuple[str, ...]) -> int:
-    phrases = dict.fromkeys(map(_stems, (capability.name, *capability.aliases, *capability.goals)))
-    return sum(_weight(phrase, said) for phrase in phrases)
-
-
-def _weight(phrase: tuple[str, ...], said: tuple[str, ...]) -> int:
-    """Score how well a goal's phrase matches a sentence's word stems. Longer phrases score more.
-
-    A phrase with only one meaningful word must occur verbatim, as "is down" or "back up" would
-    otherwise match too much.
-    """
-    content = set(phrase) - _FILLER
-    verbatim = f" {' '.join(phrase)} " in f" {' '.join(said)} "
-    if verbatim or (len(content) > 1 and content.issubset(said)):
-        return len(content) ** 2 + (verbatim and len(phrase) > 1)
-    return 0
-
-
-def _stems(text: str) -> tuple[str, ...]:
-    return tuple(_ENDING.sub("", word) for word in re.findall(r"[^\W_]+", text.casefold()))

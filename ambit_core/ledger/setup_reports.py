@@ -5,6 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from ambit_core import control
 from ambit_core.control import blocked_work
 from ambit_core.ledger.calls import update_calls
 from ambit_core.store.calls import builtin_tools_called, server_use
@@ -19,12 +20,12 @@ _WEIGHING_SECONDS = 3.0
 
 
 def next_steps(workspace: Workspace, limit: int, runtime: str | None) -> steps.NextSteps:
-    """Rank the next steps, using the blocked work and lost time that the ledger has recorded."""
+    """Rank the next steps, using the project's files and what the ledger has recorded."""
     update_calls(workspace, seconds=_BRIEF_SECONDS)
     view = workspace.view(runtime)
-    absences = blocked_work.blocked_by_capability(workspace, view)
+    inputs = control.advice.ranking_inputs(workspace, view)
     minutes = blocked_work.minutes_lost(workspace, view)
-    return steps.next_steps(view, limit, absences, minutes)
+    return steps.next_steps(view, limit, inputs, minutes)
 
 
 def setup_with_use(workspace: Workspace, runtime: str | None) -> setup.Setup:

@@ -250,9 +250,9 @@ class Ambit(Answers, Permissions, Changes):
         this_week = control.blocked_work.count_blocked(
             workspace, control.blocked_work.WEEK, health.view.runtime
         )
-        absences = control.blocked_work.blocked_by_capability(workspace, health.view)
+        inputs = control.advice.ranking_inputs(workspace, health.view)
         exposed = control.exposure.exposed_runtimes(workspace, runtime)
-        return reports.summaries.briefing(health, this_week, absences, exposed)
+        return reports.summaries.briefing(health, this_week, inputs, exposed)
 
     def record_failure(
         self, tool: str, message: str, *, runtime: str | None = None

@@ -34,10 +34,10 @@ class Answers:
             runtime: Narrows the answer to what this agent has.
         """
         health = control.doctor.examine(self._workspace, runtime)
-        absences = control.blocked_work.blocked_by_capability(self._workspace, health.view)
+        inputs = control.advice.ranking_inputs(self._workspace, health.view)
         hooks = reports.setup.hook_rows(self._workspace, health.view)
         exposed = control.exposure.exposed_runtimes(self._workspace, runtime)
-        return reports.summaries.overview(health, absences, hooks, exposed)
+        return reports.summaries.overview(health, inputs, hooks, exposed)
 
     def setup(self, *, runtime: str | None = None) -> reports.setup.Setup:
         """List everything that the configs hold, and the files that cannot be read.
@@ -75,9 +75,12 @@ class Answers:
             runtime: Narrows the answer to what this agent has.
 
         Raises:
-            AmbitError: No capability fits the goal, or no steps lead to it.
+            NotAGoalError: The sentence describes a task that another command does.
+            AmbitError: No capability clearly fits the goal, or no steps lead to it.
         """
-        return reports.steps.plan_goal(self._workspace.view(runtime), goal, simulated=simulate)
+        view = self._workspace.view(runtime)
+        inputs = control.advice.ranking_inputs(self._workspace, view)
+        return reports.steps.plan_goal(view, goal, simulated=simulate, inputs=inputs)
 
     def impact(self, *names: str, runtime: str | None = None) -> reports.dependencies.Outage:
         """Return what stops, and what survives, if all of the named things go at once.
@@ -147,8 +150,8 @@ class Answers:
             runtime: Narrows the answer to what this agent has.
         """
         health = control.doctor.examine(self._workspace, runtime)
-        absences = control.blocked_work.blocked_by_capability(self._workspace, health.view)
-        return reports.web_map.scene(health, absences)
+        inputs = control.advice.ranking_inputs(self._workspace, health.view)
+        return reports.web_map.scene(health, inputs)
 
     def timeline(self) -> reports.web_map.Timeline:
         """Return the state of every capability after each recorded gain or loss."""

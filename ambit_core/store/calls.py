@@ -144,6 +144,20 @@ def server_use(connection: sa.Connection, host: str, since: datetime) -> list[Se
     return sorted(found, key=lambda use: (-use.calls, use.runtime, use.server))
 
 
+def program_use(
+    connection: sa.Connection, host: str, since: datetime, runtime: str | None
+) -> list[tuple[str, str, int]]:
+    """Count the calls that ran or missed a program, by their folder and the program's id."""
+    call = tool_calls.c
+    program = sa.func.coalesce(call.missing, call.program)
+    query = sa.select(call.project, program, sa.func.count())
+    query = query.where(call.host == host, call.at >= since, program.is_not(None))
+    if runtime:
+        query = query.where(call.runtime == runtime)
+    rows = connection.execute(query.group_by(call.project, program).order_by(program))
+    return [(folder, name, times) for folder, name, times in rows]
+
+
 def builtin_tools_called(
     connection: sa.Connection, host: str, since: datetime
 ) -> set[tuple[str, str]]:

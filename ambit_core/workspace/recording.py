@@ -113,7 +113,10 @@ def record_changes(
 def _ignoring_path_changes(
     before: Inventory, after: Inventory, since: datetime, seen_before: Container[str]
 ) -> Inventory:
-    """Adjust `before` so that a CLI tool does not count as lost or new when only PATH changed."""
+    """Adjust `before` so that a CLI tool does not count as lost or new when only the shell changed.
+
+    PATH differs from one shell to the next, and so do the variables that show a tool to be usable.
+    """
     had, has = ({each.id for each in side.declarations} for side in (before, after))
 
     def left_path(each: Declaration) -> bool:
@@ -123,7 +126,8 @@ def _ignoring_path_changes(
         is_new_here = each.kind == "tool" and each.id not in had
         return is_new_here and each.identity in seen_before and _made_before(each.source, since)
 
-    kept = [each for each in before.declarations if not left_path(each)]
+    tools = {each.id: each for each in after.declarations if each.kind == "tool"}
+    kept = [tools.get(each.id, each) for each in before.declarations if not left_path(each)]
     declarations = (*kept, *filter(rejoined_path, after.declarations))
     return attrs.evolve(before, declarations=declarations, ids={**after.ids, **before.ids})
 

@@ -24,7 +24,13 @@ from ambit_core._base.inventory import (
 )
 from ambit_core._base.redaction import safe_text, storable
 from ambit_core._base.wildcards import matches_wildcard
-from ambit_core.graph.catalogue import ProjectMarker, project_markers, short_name, tool_names
+from ambit_core.graph.catalogue import (
+    ProjectMarker,
+    project_markers,
+    short_name,
+    tool_names,
+    tool_signs,
+)
 from ambit_core.graph.placement import is_local_provider
 from ambit_core.runtimes.discovery import discover
 from ambit_core.runtimes.files import Files, programs_on_path
@@ -39,7 +45,10 @@ from ambit_core.runtimes.records import (
     ServerConfig,
 )
 from ambit_core.runtimes.registry import RUNTIMES
+from ambit_core.workspace.signs import Signs
 
+# Every command scans, so the search for a program's signs lists only this many folders.
+_FOLDERS_SEARCHED = 40
 _LOOPBACK = ("127.0.0.1", "localhost", "::1", "[::1]", "0.0.0.0")
 # A config may give a local model runner any name, so its port is used to recognise it.
 _RUNNER_BY_PORT = {"11434": "ollama", "1234": "lmstudio"}
@@ -85,12 +94,13 @@ def scan_machine(files: Files, key: bytes) -> MachineScan:
         (each.runtime, each.name): _declare_provider(each, key) for each in found.providers
     }
     programs, markers = programs_on_path(files, tool_names()), _markers_in_project(files)
+    signs = Signs(files, _FOLDERS_SEARCHED)
     others = [
         *(_declare(p.kind, p.runtime, p.name, p.source, p.scope) for p in found.prompts),
         *_dropped_skills(found),
         *providers.values(),
         *(_declare_model(m, providers.get((m.runtime, m.provider or ""))) for m in found.models),
-        *(_declare("tool", None, name, programs[name]) for name in sorted(programs)),
+        *(_declare_program(name, programs[name], signs) for name in sorted(programs)),
         *(_declare("project", None, name, path, "project") for name, path in markers.items()),
     ]
     declarations = (*servers, *{each.id: each for each in others}.values())
@@ -105,6 +115,21 @@ def scan_machine(files: Files, key: bytes) -> MachineScan:
             variable: credential_identity(key, value)
             for variable, value in values_of_variables(files, declarations).items()
         },
+    )
+
+
+def unstartable_servers(files: Files, scan: MachineScan) -> frozenset[str]:
+    """Return the ids of the servers that are off, and whose command or script is missing."""
+    off = {subject: server for subject, server in scan.servers.items() if not server.enabled}
+    if not off:
+        return frozenset()
+    from ambit_core.runtimes.launch_faults import launch_faults  # Most setups never need it.
+
+    return frozenset(
+        subject
+        for subject, server in off.items()
+        for fault in launch_faults(files, server)
+        if (fault.kind, fault.severity) == ("missing-command", "error")
     )
 
 
@@ -232,6 +257,16 @@ def _declare_model(model: ModelConfig, provider: Declaration | None) -> Declarat
         local=local,
         provider=provider.identity if provider else None,
     )
+
+
+def _declare_program(name: str, path: str, signs: Signs) -> Declaration:
+    """Declare a program on PATH, which is enabled only if something shows that it is usable."""
+    needed = tool_signs().get(name)
+    if needed is None or signs.on_machine(needed.signs):
+        return _declare("tool", None, name, path)
+    if signs.in_project(needed.signs):
+        return _declare("tool", None, name, path, "project")
+    return attrs.evolve(_declare("tool", None, name, path), enabled=False)
 
 
 def _declare(

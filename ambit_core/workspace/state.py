@@ -342,7 +342,7 @@ class Workspace:
         """Scan the machine, store the inventory if it has changed, and build the view."""
         from ambit_core.workspace.host_records import record_host
         from ambit_core.workspace.recording import record_inventories, replaced_literals
-        from ambit_core.workspace.scan import scan_machine
+        from ambit_core.workspace.scan import scan_machine, unstartable_servers
         from ambit_core.workspace.views.evidence import CheckContext
         from ambit_core.workspace.views.view import ViewBuilder
 
@@ -365,7 +365,13 @@ class Workspace:
             records, self.project.project, self.key, self.machine.env, datetime.now(UTC), filters
         )
         builder = ViewBuilder(
-            tree, declared, scan.warnings, context, scan.dropped, scan.variable_values
+            tree,
+            declared,
+            scan.warnings,
+            context,
+            scan.dropped,
+            scan.variable_values,
+            unstartable_servers(files, scan),
         )
         if earlier.project and earlier.project == scan.inventory.keeping_unreadable(earlier):
             inventory = earlier.project

@@ -1,7 +1,7 @@
 import pytest
 
-from ambit_core import Capability, ConfigError, Provider, load_tree, reach
-from ambit_core.graph.tree import match_goal
+from ambit_core import Capability, ConfigError, Provider, UnknownIdError, load_tree, reach
+from ambit_core.graph.goals import read_goal
 from ambit_core.graph.tree_file import tree_warnings
 from tests.support import write
 
@@ -46,18 +46,19 @@ def test_working_offline_needs_no_hosted_model():
     ],
 )
 def test_a_sentence_finds_its_capability(sentence, capability):
-    assert match_goal(TREE, sentence)[0] == f"combo:{capability}"
+    assert read_goal(TREE, sentence)[0] == f"combo:{capability}"
 
 
 @pytest.mark.parametrize("sentence", ["more storage", "write it down", "go back", ""])
 def test_parts_of_words_and_phrases_match_nothing(sentence):
-    assert match_goal(TREE, sentence) == ()
+    with pytest.raises(UnknownIdError):
+        read_goal(TREE, sentence)
 
 
 def test_every_goal_phrase_leads_to_its_own_capability():
     for capability in TREE.capabilities.values():
         for phrase in capability.goals:
-            assert match_goal(TREE, phrase)[0] == capability.id, phrase
+            assert read_goal(TREE, phrase)[0] == capability.id, phrase
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,16 @@ def test_a_program_that_is_missing_again_and_again_raises_its_step(home, ambit):
     assert "cost you" in ambit.next().basis
 
 
+def test_a_program_that_agents_run_in_this_project_is_evidence(home, project, ambit):
+    configure(home)
+    put(ambit, *(call(program="tool:kubectl", project=f"{project}-other") for _ in range(9)))
+    put(ambit, *(call(program="tool:psql", project=project / "api") for _ in range(4)))
+    first, second = ambit.next(2).steps
+    assert first.id == "combo:data-access"
+    assert first.evidence[0].text == "Agents ran psql here 4 times in the last month."
+    assert not second.evidence
+
+
 def test_a_failing_server_raises_its_repair_and_a_failing_test_does_not(home, ambit):
     configure(home, postgres={"command": "/no/such/program"})
     ambit.verify()

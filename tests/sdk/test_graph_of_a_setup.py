@@ -38,7 +38,8 @@ def test_what_is_launched_decides_the_place_and_not_the_name(home, ambit):
     assert ambit.why("postgres-documentation").supplies[0].basis == "inferred"
 
 
-def test_a_disabled_server_supplies_nothing_and_is_the_quickest_way(home, ambit):
+def test_a_disabled_server_supplies_nothing_and_is_the_quickest_way(home, ambit, bare_path):
+    (bare_path / "npx").touch(0o755)
     configure(home, "windsurf", pay=npx("@stripe/mcp", disabled=True))
     assert ambit.setup().servers[0].provides == ("combo:payments",)
     assert states(ambit)["payments"] == "next"

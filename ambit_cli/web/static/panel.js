@@ -13,7 +13,6 @@ import {
   Problem,
   Prose,
   STATES,
-  bare,
   count,
   duration,
   html,
@@ -144,11 +143,15 @@ const Steps = ({ goal }) => html`
     )}
   </ol>
   ${
-    goal.state !== "failing" &&
+    goal.evidence.length > 0 &&
+    html`<p class="quiet">Why: ${goal.evidence.map((each) => each.text).join(" ")}</p>`
+  }
+  ${
+    goal.command &&
     html`
       <p class="quiet">
         To draft it:${" "}
-        <code>ambit propose ${bare(goal.id)}</code>
+        <code>${goal.command}</code>
       </p>
     `
   }

@@ -37,6 +37,11 @@ class Recipe:
     template: PortableServer
     """The server, with `<name>` where each value goes."""
 
+    @property
+    def step(self) -> str:
+        """The sentences with which a plan and its draft both describe adding it."""
+        return f"Add the server {self.name}. {self.summary}"
+
     def server(self, values: Mapping[str, str]) -> PortableServer:
         """Return the server with `values` filled in.
 

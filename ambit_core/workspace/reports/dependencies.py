@@ -10,6 +10,7 @@ from ambit_core._base.errors import AmbitError, UnknownIdError
 from ambit_core._base.evidence import Depth, Lifecycle
 from ambit_core._base.findings import Finding, name_list
 from ambit_core._base.inventory import Declaration, Scope
+from ambit_core.graph.catalogue import tool_signs
 from ambit_core.graph.impact import Survivor, impact, single_points
 from ambit_core.graph.model import ACTION, is_capability, is_combination, kind_of
 from ambit_core.workspace.reports.health import Health
@@ -114,6 +115,8 @@ class RelatedNode:
     """
     why: str = ""
     """The evidence for a supply edge in words, or "" for any other edge."""
+    lacks: str = attrs.field(default="", kw_only=True)
+    """For a program on PATH that is not shown to be usable, a sentence on what is lacking."""
 
 
 @attrs.frozen
@@ -301,7 +304,7 @@ def why(health: Health, name: str) -> Why:
         errors=errors,
         findings=tuple(each for each in health.findings_about(node.id) if each not in errors),
         no_single_runtime=is_capability(node.id) and needs_several_runtimes(view, node.id),
-        hint=way_to(view, node.id),
+        hint=_lacking_sign(view, node.id) or way_to(view, node.id),
     )
 
 
@@ -332,9 +335,19 @@ def _state_in(health: Health, runtime: str, node_id: str) -> RuntimeState:
     return RuntimeState(runtime, "proven" if depth else "unproven", depth)
 
 
+def _lacking_sign(view: View, node_id: str) -> str:
+    """Say what would show that a program on PATH is usable, or return "" for any other node."""
+    entry = view.entries.get(node_id)
+    if not (entry and entry.lacks_sign and (needed := tool_signs().get(entry.name))):
+        return ""
+    signs = (each.replace("config:", "~/.config/").replace("%20", " ") for each in needed.signs[:3])
+    examples = name_list(signs, joined_by="or")
+    return f"{entry.name} is on PATH, but nothing shows {needed.shows}, such as {examples}."
+
+
 def _is_off(view: View, node_id: str) -> bool:
     if entry := view.entries.get(node_id):
-        return not any(each.enabled for each in entry.declarations)
+        return entry.kind != "tool" and not any(each.enabled for each in entry.declarations)
     return not view.graph[node_id].enabled
 
 
@@ -346,6 +359,7 @@ def _related(view: View, node_id: str, basis: str = "", reason: str = "") -> Rel
         off=_is_off(view, node_id),
         basis=basis,
         why=reason,
+        lacks=_lacking_sign(view, node_id),
     )
 
 

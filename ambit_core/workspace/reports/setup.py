@@ -82,6 +82,8 @@ class EntryRow:
     """The ids of the capabilities that it is for."""
     on_disk: bool
     """Whether it was found on the machine itself, and not only in a runtime's config."""
+    lacks_sign: bool = attrs.field(default=False, kw_only=True)
+    """Whether it is a program on PATH that supplies nothing, as nothing shows it to be usable."""
 
 
 @attrs.frozen
@@ -203,7 +205,14 @@ def setup(
 
     def rows(kind: str) -> tuple[EntryRow, ...]:
         return tuple(
-            EntryRow(entry.name, entry.id, entry.runtimes, entry.provides, entry.on_machine)
+            EntryRow(
+                entry.name,
+                entry.id,
+                entry.runtimes,
+                entry.provides,
+                entry.on_machine,
+                lacks_sign=entry.lacks_sign,
+            )
             for entry in view.entries.values()
             if entry.kind == kind
         )

@@ -18,7 +18,7 @@ from ambit_core.graph.model import is_capability, is_combination, kind_of
 from ambit_core.graph.tree import Tree
 from ambit_core.workspace.reports.health import Health
 from ambit_core.workspace.reports.status import failed_checks
-from ambit_core.workspace.reports.steps import next_steps
+from ambit_core.workspace.reports.steps import RankingInputs, next_steps
 from ambit_core.workspace.views.entries import runtime_name
 from ambit_core.workspace.views.view import State, View
 
@@ -308,14 +308,14 @@ def for_sharing(drawn: Map, curated: Tree, *, redact: bool) -> Map:
     )
 
 
-def scene(health: Health, absences: Mapping[str, int]) -> Scene:
-    """Build the map and its headline. `absences` counts blocked work by capability."""
+def scene(health: Health, inputs: RankingInputs) -> Scene:
+    """Build the map and its headline."""
     view = health.view
     runtimes = {each: runtime_name(each) for each in (view.full_view or view).runtimes}
-    return Scene(_headline(health, absences), draw(view), runtimes)
+    return Scene(_headline(health, inputs), draw(view), runtimes)
 
 
-def _headline(health: Health, absences: Mapping[str, int]) -> Headline:
+def _headline(health: Health, inputs: RankingInputs) -> Headline:
     view, errors = health.view, health.errors
     if not (view.runtimes or errors):
         advice = "Start an agent such as Claude Code or Codex once, so that it writes its config."
@@ -337,9 +337,10 @@ def _headline(health: Health, absences: Mapping[str, int]) -> Headline:
         detail = f"{first.path}: {first.message.rstrip('.')}. {first.fix}"
         others = " `ambit doctor` lists the others." if errors[1:] else ""
         return Headline("failing", text, detail + others, first.id)
-    for step in next_steps(view, 1, absences).steps:
+    for step in next_steps(view, 1, inputs).steps:
         text = f"Best next step: {step.name}, in about {step.minutes} minutes."
-        return Headline("next", text, f"{step.description} {step.how}".strip(), step.id)
+        reason = step.evidence[0].text if step.evidence else "Nothing here points to it."
+        return Headline("next", text, f"{reason} {step.how}", step.id)
     return Headline("complete", "There is no next step.", "Everything within reach is set up.")
 
 

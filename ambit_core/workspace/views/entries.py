@@ -52,6 +52,12 @@ class SetupEntry:
         return self.kind == "skill" and not any(each.enabled for each in self.declarations)
 
     @property
+    def lacks_sign(self) -> bool:
+        """Return whether this is a program that nothing shows to be usable, nor any person says."""
+        is_vouched_for = any(each.basis == "declared" for each in self.placements)
+        return self.kind == "tool" and not (self.declarations[0].enabled or is_vouched_for)
+
+    @property
     def provides(self) -> tuple[str, ...]:
         """Return the capabilities that it supplies, except those that all of its kind supply."""
         return tuple(each.capability for each in self.placements if each.basis != "kind")

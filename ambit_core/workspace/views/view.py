@@ -66,6 +66,8 @@ class View:
     """For a narrowed view, the view of the whole setup."""
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     """The fault in a config that keeps a runtime from loading a server, by declaration id."""
+    unstartable: frozenset[str] = frozenset()
+    """The ids of the declarations that are off, and would not start if they were switched on."""
     _narrowed: dict[str, "View"] = attrs.field(init=False, factory=dict)
 
     @cached_property
@@ -277,6 +279,7 @@ class ViewBuilder:
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     variable_values: Mapping[str, str] = attrs.field(factory=dict)
     """For the identity of each variable that holds a credential here, that of its value."""
+    unstartable: frozenset[str] = frozenset()
 
     def build(self, inventory: Inventory) -> View:
         """Return the view of `inventory`. A mistake in an ambit.toml raises `ConfigError`."""
@@ -290,7 +293,15 @@ class ViewBuilder:
         warnings = (*found, *overlay.warnings)
         runtimes, context = inventory.runtimes, self.context
         view = View(
-            tree, inventory, overlay, runtimes, placed, context, warnings, dropped=self.dropped
+            tree,
+            inventory,
+            overlay,
+            runtimes,
+            placed,
+            context,
+            warnings,
+            dropped=self.dropped,
+            unstartable=self.unstartable,
         )
         try:
             if any(file.lenient for file in self.declared):
@@ -346,7 +357,9 @@ def _build_graph(view: View) -> Graph:
     for runtime in view.runtimes:
         nodes[f"runtime:{runtime}"] = Node(f"runtime:{runtime}", name=runtime_name(runtime))
     for node in _entry_nodes(tree, view.entries, view.inventory):
-        nodes.setdefault(node.id, node)
+        # A node with no minutes is never a step of a plan.
+        is_useless = node.id in view.unstartable
+        nodes.setdefault(node.id, attrs.evolve(node, minutes=None) if is_useless else node)
     for node_id, name in overlay.nodes.items():
         if not node_id.startswith(ACTION):
             nodes[node_id] = Node(node_id, minutes=REPAIR_MINUTES, name=name)
@@ -400,8 +413,8 @@ def _entry_nodes(
             entry.id,
             needs,
             [each.id for each in declared],
-            needs_supplier=entry.is_dropped or not entry.on_machine,
-            minutes=REPAIR_MINUTES if entry.on_machine else None,
+            needs_supplier=entry.is_dropped or entry.lacks_sign or not entry.on_machine,
+            minutes=REPAIR_MINUTES if entry.on_machine and not entry.lacks_sign else None,
             name=entry.name,
         )
         for declaration in declared:

@@ -313,6 +313,7 @@ def test_the_shell_and_git_are_checked_unasked_and_are_no_excuse_for_a_pass(
 
 def test_a_tool_that_needs_an_account_is_only_started_and_only_when_named(home, on_path, ask):
     log = on_path(home / "bin/gh")
+    write(home / ".config/gh/hosts.yml", "")
     ask("verify")
     assert not log.exists()
     (result,) = ask("verify", "issue-tracking")["results"]
@@ -323,6 +324,8 @@ def test_a_tool_that_needs_an_account_is_only_started_and_only_when_named(home, 
 def test_no_built_in_check_runs_what_a_repository_put_on_path(home, project, on_path, ask):
     logs = [on_path(project / "bin" / name) for name in ("git", "bash", "node")]
     on_path(home / "bin/tsc")
+    for source in ("app.ts", "app.py"):
+        write(project / source, "")
     write(home / "bin/tsc", "#!/usr/bin/env node\n")
     (home / "bin/ruff").symlink_to(project / "bin/git")
     results = ask("verify", "shell-execution", "tool:git", "tool:ruff", "tool:tsc")["results"]

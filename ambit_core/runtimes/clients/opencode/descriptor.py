@@ -283,6 +283,10 @@ def _providers_and_models(configs: list[ConfigFile]) -> Discovery:
     sources = {name: config for config, declared in layers for name in declared}
     merged = merge(declared for _, declared in layers)
     providers = tuple(_provider(name, fields, sources[name]) for name, fields in merged.items())
+    if chosen := last_to_set(configs, "enabled_providers"):
+        # OpenCode knows the usual providers itself, so a name is enough to switch one on.
+        names = texts(chosen.data["enabled_providers"])
+        providers += tuple(_provider(name, {}, chosen) for name in names if name not in merged)
     models = [
         ModelConfig(RUNTIME.id, model, name, config.source, config.scope)
         for config, declared in layers
