@@ -53,12 +53,12 @@ def complete_id(ctx: click.Context, _: click.Parameter, incomplete: str) -> list
 
 def _store_on_app(ctx: click.Context, param: click.Parameter, value: object) -> None:
     if isinstance(value, tuple):
-        value = only_one(ctx, param, value)
+        value = _only_one(ctx, param, value)
     if value and param.name:
         setattr(ctx.ensure_object(App), param.name, value)
 
 
-def only_one(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> str | None:
+def _only_one(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> str | None:
     """Return the value of an option that takes one, and refuse a second instead of dropping it."""
     if len(set(values)) > 1:
         raise click.BadParameter("give it only once here")
@@ -69,6 +69,13 @@ def runtimes_option(*names: str, **settings: Any) -> Callable[[Command], Command
     """Make an option that names a runtime, and that can be repeated."""
     settings["help"] += " You can repeat this option."
     return click.option(*names, type=RuntimeId(), multiple=True, **settings)
+
+
+def source_option(**settings: Any) -> Callable[[Command], Command]:
+    """Make `--from`, which names one runtime and is passed as `source`."""
+    return click.option(
+        "--from", "source", type=RuntimeId(), multiple=True, callback=_only_one, **settings
+    )
 
 
 def _app_option(*names: str, **settings: Any) -> Callable[[Command], Command]:

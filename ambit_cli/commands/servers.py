@@ -13,13 +13,12 @@ import click
 from ambit_cli.app import App, pass_app
 from ambit_cli.commands.proposals import carry_out
 from ambit_cli.options import (
-    RuntimeId,
     complete_id,
     demo_option,
     draft_option,
     json_option,
-    only_one,
     runtimes_option,
+    source_option,
     timeout_option,
 )
 from ambit_cli.text.proposals import render_proposal
@@ -97,14 +96,7 @@ class _TakesServerCommand(click.Command):
     help="Give a capability, a server's name, or a new name and then a URL or a command.",
 )
 @runtimes_option("--to", help="Add it to this runtime, and not to every one that lacks it.")
-@click.option(
-    "--from",
-    "source",
-    type=RuntimeId(),
-    multiple=True,
-    callback=only_one,
-    help="Copy it from this runtime.",
-)
+@source_option(help="Copy it from this runtime.")
 @click.option("--name", help="Give the server this name.")
 @click.option(
     "-e",
@@ -222,15 +214,7 @@ def propose(app: App, /, words: tuple[str, ...], **options: Any) -> None:
 
 @click.command()
 @_server_argument
-@click.option(
-    "--from",
-    "source",
-    type=RuntimeId(),
-    required=True,
-    multiple=True,
-    callback=only_one,
-    help="Copy it from this runtime.",
-)
+@source_option(required=True, help="Copy it from this runtime.")
 @runtimes_option("--to", required=True, help="Copy it to this runtime.")
 @json_option
 @demo_option

@@ -8,14 +8,14 @@ import click
 
 from ambit_cli.app import App, fail_if, pass_app
 from ambit_cli.commands.proposals import carry_out
-from ambit_cli.options import RuntimeId, draft_option, json_option, timeout_option
+from ambit_cli.options import RuntimeId, draft_option, json_option, source_option, timeout_option
 from ambit_cli.text import sync as text
 
 _FILE = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
-@click.option("--from", "source", type=RuntimeId(), help="Take this runtime's servers as right.")
+@source_option(help="Take this runtime's servers as right.")
 @click.option("--file", type=_FILE, metavar="FILE", help="Take the servers in this file as right.")
 @click.option(
     "--to",

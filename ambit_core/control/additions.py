@@ -283,6 +283,8 @@ def _subject(state: WorkspaceState, wish: Wish) -> _Subject:
     except NotAGoalError:
         raise
     except UnknownIdError as error:
+        if " " in what:
+            raise
         servers = (each.name for each in state.view.entries.values() if each.kind == "mcp")
         known = [*servers, *all_recipes(), *state.view.tree.capabilities]
         raise UnknownIdError.among(
@@ -330,6 +332,7 @@ def _server_subject(
     def work_for(runtime: str) -> _Work:
         twins = entry.declarations if entry and not is_renamed else ()
         own = [each for each in twins if each.runtime == runtime]
+        own.sort(key=lambda each: each.name != addition.name)
         if not own:
             return _Work([addition])
         if may_switch_on and not any(each.enabled for each in own):

@@ -122,7 +122,8 @@ def find_declarations(view: View, name: str) -> list[Declaration]:
     Raises `UnknownIdError` if no runtime in the view has it.
     """
     servers = [each for each in view.declarations.values() if each.kind == "mcp"]
-    named = [each for each in servers if each.name == name]
+    alike = [each for each in servers if each.name.casefold() == name.casefold()]
+    named = [each for each in alike if each.name == name] or alike
     entry_id = _entry_id(view, named[0]) if named else _server_id(view, name)
     covered = {each.runtime for each in named}
     return named + [d for d in view.entries[entry_id].declarations if d.runtime not in covered]

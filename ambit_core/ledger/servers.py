@@ -82,7 +82,9 @@ def _applied(proposal: Proposal, at: datetime) -> AppliedChange:
     if variant.checks:
         supplies = proposal.topic, *content.unlocks
         return attrs.evolve(change, added=_servers(variant.checks), supplies=supplies)
-    project = proposal.project if switches_per_project(variant.runtime) else ""
+    # A switch adds the server's name to a list. A removal adds nothing, and holds everywhere.
+    is_listed = any(edit.operation == "append" for each in variant.patches for edit in each.edits)
+    project = proposal.project if is_listed and switches_per_project(variant.runtime) else ""
     return attrs.evolve(change, removed=_servers(variant.takes_away or ()), project=project)
 
 

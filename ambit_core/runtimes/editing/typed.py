@@ -15,6 +15,7 @@ from ambit_core.runtimes.editing.porting import without_secrets
 from ambit_core.runtimes.files import Files, programs_on_path
 from ambit_core.runtimes.launch.commands import is_path, is_script, split_words
 from ambit_core.runtimes.launch.identity import identify
+from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.launch.urls import parse_url
 from ambit_core.runtimes.machine import Machine
 from ambit_core.runtimes.variables import reference
@@ -34,13 +35,17 @@ def split_typed(text: str, files: Files) -> tuple[str, list[str]] | None:
 
     Return None if it holds neither, as a name or a sentence does.
     """
-    words = [text] if is_path(text) and os.path.isfile(text) else split_words(text)
-    if _is_launch(words, files):
+    words = _words_of(text)
+    name, rest = words[0], _words_of(words[1]) if len(words) == 2 else words[1:]
+    # A name may be a program's too, as in `git uvx mcp-server-git`.
+    starts_anew = bool(rest) and (rest != words[1:] or rest[0] in _RUNNERS or _URL.match(rest[0]))
+    if _is_launch(words, files) and (name in _RUNNERS or "=" in name or not starts_anew):
         return "", words
-    rest = words[1:]
-    if len(rest) == 1 and not os.path.isfile(rest[0]):
-        rest = split_words(rest[0])
-    return (words[0], rest) if _is_launch(rest, files) else None
+    return (name, rest) if _is_launch(rest, files) else None
+
+
+def _words_of(line: str) -> list[str]:
+    return [line] if os.path.isfile(line) else split_words(line) or [line]
 
 
 def _is_launch(words: Sequence[str], files: Files) -> bool:
@@ -49,10 +54,14 @@ def _is_launch(words: Sequence[str], files: Files) -> bool:
     first, *rest = words
     if _ASSIGNMENT.match(first):
         return _is_launch(rest, files)
-    if _URL.match(first) or is_path(first) or (first in _RUNNERS and rest):
+    is_file = is_path(first) or ("/" in first and os.path.isfile(first))
+    if _URL.match(first) or is_file or (first in _RUNNERS and rest):
         return True
-    has_arguments = any(map(_ARGUMENT.search, rest)) or bool(re.search("mcp[-_]|[-_]mcp", first))
-    return has_arguments and bool(programs_on_path(files, [first]))
+    if not (any(map(_ARGUMENT.search, rest)) or re.search("mcp[-_]|[-_]mcp", first)):
+        return False
+    is_launcher = not identify(Launch(first, tuple(rest))).software.startswith("bin:")
+    has_flag = bool(rest) and re.match(r"--?\w", rest[0]) is not None
+    return is_launcher or has_flag or bool(programs_on_path(files, [first]))
 
 
 def typed_server(
@@ -136,6 +145,6 @@ def name_for(server: PortableServer) -> str:
         return known
     words = re.findall(r"[a-z0-9]+", software_name(software).lower())
     telling = [word for word in words if word not in _FILLER]
-    if not any(word.isalpha() for word in telling):
-        raise AmbitError("Give the server a name: ambit add NAME -- COMMAND, or ambit add NAME URL")
-    return "-".join(telling)
+    if any(word.isalpha() for word in telling):
+        return "-".join(telling)
+    return "http-server" if server.url else "server"
