@@ -1,6 +1,6 @@
 """The options, parameter types and tab completions that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import wraps
 from typing import Any, TypeVar
@@ -45,15 +45,37 @@ def complete_id(ctx: click.Context, _: click.Parameter, incomplete: str) -> list
     """
     with suppress(AmbitError), ctx:
         graph = ctx.ensure_object(App).ambit.graph()
-        ids = [each for each in graph if not each.startswith("decl:")]
+        ids = [each for each in graph if not each.startswith(("decl:", "combination:"))]
         names = ids if ":" in incomplete else [each.partition(":")[2] for each in ids]
         return sorted({name for name in names if name.startswith(incomplete)})
     return []
 
 
 def _store_on_app(ctx: click.Context, param: click.Parameter, value: object) -> None:
+    if isinstance(value, tuple):
+        value = _only_one(ctx, param, value)
     if value and param.name:
         setattr(ctx.ensure_object(App), param.name, value)
+
+
+def _only_one(_ctx: click.Context, _param: click.Parameter, values: Sequence[str]) -> str | None:
+    """Return the value of an option that takes one, and refuse a second instead of dropping it."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("give it only once here")
+    return values[0] if values else None
+
+
+def runtimes_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    """Make an option that names a runtime, and that can be repeated."""
+    settings["help"] += " You can repeat this option."
+    return click.option(*names, type=RuntimeId(), multiple=True, **settings)
+
+
+def source_option(**settings: Any) -> Callable[[Command], Command]:
+    """Make `--from`, which names one runtime and is passed as `source`."""
+    return click.option(
+        "--from", "source", type=RuntimeId(), multiple=True, callback=_only_one, **settings
+    )
 
 
 def _app_option(*names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -66,13 +88,19 @@ demo_option = _app_option(
     "--demo", is_flag=True, help="Use a sample setup, and read or write none of your files."
 )
 runtime_option = _app_option(
-    "--runtime", type=RuntimeId(), help="Answer for this runtime alone, such as codex."
+    "--runtime",
+    type=RuntimeId(),
+    multiple=True,
+    help="Answer for this runtime alone, such as codex.",
 )
 timeout_option = click.option(
     "--timeout",
     type=click.FloatRange(min=0, min_open=True),
     metavar="SECONDS",
     help="Give each check this long. The default is 30, or a server's own limit if longer.",
+)
+draft_option = click.option(
+    "--draft", "draft_only", is_flag=True, help="Only draft the change, even on a terminal."
 )
 host_option = click.option("--host", metavar="NAME", help="Use another host that shares the store.")
 all_hosts_option = click.option(
@@ -93,6 +121,7 @@ def ledger_options(command: Command) -> Command:
     any_runtime = _app_option(
         "--runtime",
         metavar="RUNTIME",
+        multiple=True,
         shell_complete=RuntimeId().shell_complete,
         help="Count only what this runtime or framework did.",
     )

@@ -10,6 +10,7 @@ from ambit_cli.text.findings import runtime_names
 from ambit_cli.text.style import (
     Lines,
     Suggestion,
+    and_list,
     bad,
     bold,
     bullet,
@@ -31,6 +32,9 @@ from ambit_cli.text.style import (
 if TYPE_CHECKING:
     from ambit_core import results
 
+_PATIENT_SECONDS = 300
+"""The time that a second try is advised to give a check, which is enough for a first download."""
+
 
 def render_proposal(proposal: results.ProposalView) -> Lines:
     """Render one proposal in full."""
@@ -38,16 +42,17 @@ def render_proposal(proposal: results.ProposalView) -> Lines:
     yield _next_command(proposal)
 
 
-def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
+def _proposal_lines(proposal: results.ProposalView, *, is_brief: bool = False) -> Iterator[str]:
+    """Yield a proposal's lines. A brief one has no estimate, and of the past only any reasons."""
     yield f"{bold(proposal.title)}  {dim(f'{proposal.id}, {_state_text(proposal)}')}"
     if proposal.kind == "call":
         yield f"  In {short_path(proposal.project)}. {proposal.steps[0]}"
         yield from (f"    {line}" for line in proposal.steps[1:])
     else:
         yield from section("Steps", map(bullet, proposal.steps))
-    changed = proposal.runtime or "the guidelines"
+    changed = and_list(proposal.runtimes) or "the guidelines"
     yield from section(f"The change, in {changed}", _diff_lines(proposal.diff))
-    time = [f"about {duration(proposal.minutes)}"] if proposal.minutes else []
+    time = [f"about {duration(proposal.minutes)}"] if proposal.minutes and not is_brief else []
     facts = {
         "Unlocks": comma_list(proposal.unlocks),
         "Loses": comma_list(proposal.loses),
@@ -69,7 +74,7 @@ def _proposal_lines(proposal: results.ProposalView) -> Iterator[str]:
         f"{each.title} ({each.id}): {each.state.replace('_', ' ')}, {each.by}, "
         f"{local_time(each.at)}. {each.note}".strip()
         for each in proposal.related
-        if each.at
+        if each.at and not (is_brief and (each.state == "applied" or not each.note))
     ]
     yield from section("Decided before", map(bullet, past))
 
@@ -91,7 +96,10 @@ def _diff_lines(diff: Sequence[str]) -> Iterator[str]:
 def _manual_steps(variables: Sequence[str], by_hand: Sequence[str]) -> Iterator[str]:
     if variables:
         yield bullet(f"Set {comma_list(variables)} where the runtime will see it.")
-    yield from map(bullet, by_hand)
+    for step in by_hand:
+        # An entry to paste follows an escaped line break, and must not be wrapped.
+        words, has_entry, entry = step.partition(":\\n")
+        yield f"{bullet(words)}:\n      {entry}" if has_entry else bullet(step)
 
 
 def _next_command(proposal: results.ProposalView) -> Suggestion:
@@ -109,6 +117,11 @@ def review_text(proposals: Sequence[results.ProposalView], grants: Sequence[str]
     parts = ["\n".join(_proposal_lines(proposal)) for proposal in proposals]
     grant_section = "\n".join(["", *section("And these grants", map(bullet, grants))])
     return "\n\n".join(parts) + grant_section.rstrip()
+
+
+def question_text(proposal: results.ProposalView) -> str:
+    """Return what a person reads before they agree to a change that is then made at once."""
+    return "\n".join(_proposal_lines(proposal, is_brief=True))
 
 
 def render_proposals(report: results.Proposals) -> Lines:
@@ -132,14 +145,20 @@ def render_decisions(report: results.Proposals) -> Lines:
         yield f"{bold(proposal.id)} is {_state_text(proposal)}{until}: {proposal.title}"
         if proposal.state == "approved" and proposal.kind == "call":
             yield "  The same call will now pass once."
-    yield _next_command(report.proposals[0])
+    changes = [p.id for p in report.proposals if p.state == "approved" and p.kind == "change"]
+    if changes:
+        yield suggest("apply", *changes, same_view=False)
+    else:
+        yield _next_command(report.proposals[0])
 
 
-def render_applied(applied: results.ApplyResult) -> Lines:
-    """Render the outcome of applying a change or of rolling it back."""
+def render_applied(
+    applied: results.ApplyResult, *, with_diff: bool = True, timeout: float | None = None
+) -> Lines:
+    """Render the outcome of applying a change, with `timeout` for its checks, or of a rollback."""
     yield bold(_apply_summary(applied))
-    is_taken_back = applied.state == "rolled_back"
-    if not is_taken_back:
+    is_taken_back = applied.undone or applied.state == "rolled_back"
+    if with_diff and not is_taken_back:
         yield from _diff_lines(applied.diff)
     for result in applied.results:
         depth = "" if result.outcome == "skipped" else f" ({result.depth})"
@@ -147,19 +166,33 @@ def render_applied(applied: results.ApplyResult) -> Lines:
         yield wrapped(outcome, 4, f"  {OUTCOME_MARKS[result.outcome]} ")
     if not is_taken_back:
         yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand))
-    yield suggest("proposals", applied.id) if applied.dry_run else suggest("status")
+    if applied.written and not (with_diff or is_taken_back):
+        yield dim(f"  To undo it: ambit rollback {applied.id}")
+    if applied.timed_out:
+        longer = max(_PATIENT_SECONDS, 2 * (timeout or 0))
+        yield suggest("apply", applied.id, "--timeout", f"{longer:g}")
+    else:
+        yield suggest("proposals", applied.id) if applied.dry_run else suggest("status")
 
 
 def _apply_summary(applied: results.ApplyResult) -> str:
     if applied.dry_run:
         return f"Applying {applied.id} would make this change. Nothing was written."
+    if applied.timed_out:
+        return f"The check ran out of time, so {applied.id} was undone. You can try it again."
     if applied.undone:
         return f"The check failed, so {applied.id} was undone."
     if applied.state == "rolled_back":
         return f"Rolled back {applied.id}."
-    [runtime] = runtime_names([applied.runtime])
+    runtime = and_list(runtime_names(applied.runtimes))
     if not applied.written:
         return f"Ambit cannot write this change to {runtime}, so it is yours to make."
+    if applied.taken_back:
+        names = and_list(sorted({each.partition("/mcp:")[2] for each in applied.taken_back}))
+        return (
+            f"Applied {applied.id}, but the change to {names} was undone where its check failed. "
+            f"The rest stays. Restart {runtime} to load it, and sync again once that is mended."
+        )
     proof = ""
     if any(result.outcome == "failed" for result in applied.results):
         proof = ", but the server does not work yet"

@@ -13,31 +13,30 @@ from typing import Any
 import attrs
 import psutil
 
-from ambit_core._base.documents import read_config
 from ambit_core._base.errors import AmbitError, ConfigError, ProposalError, UnknownIdError
 from ambit_core.control.audit import current_person
 from ambit_core.control.proposals import (
     ChangeContent,
     ProposalService,
     RuntimeChange,
+    applied_runtimes,
+    combined,
     content_of,
     declaration_state,
     next_state,
 )
 from ambit_core.control.rules import effective_rules, request_about
 from ambit_core.policy.decide import decide
-from ambit_core.runtimes.editing.files import write_config
+from ambit_core.runtimes.editing import history
+from ambit_core.runtimes.editing.changesets import overwritten, patched, restored
 from ambit_core.runtimes.editing.model import Patch
-from ambit_core.runtimes.editing.patches import apply_edit, undo_edit
-from ambit_core.runtimes.editing.servers import switch_server
+from ambit_core.runtimes.editing.patches import may_hold_secret
+from ambit_core.runtimes.editing.switches import switch_server
 from ambit_core.store.database import Connection
 from ambit_core.store.proposals import Proposal, State, load_proposals, save_proposal
 from ambit_core.workspace.checks.verify import CheckOptions, CheckResult, verify
 from ambit_core.workspace.state import Workspace
 from ambit_core.workspace.views.entries import runtime_id
-
-_Contents = dict[str, bytes | None]
-"""The bytes of each file by its path, with None for a file that does not exist."""
 
 
 @attrs.frozen
@@ -49,7 +48,7 @@ class ApplyResult:
     state: State
     """The state that the proposal is in now."""
     runtime: str
-    """The runtime whose config the change is for."""
+    """The first of `runtimes`."""
     diff: tuple[str, ...]
     """The proposal's edits, as lines that start with `@` (a file), `+` or `-`."""
     written: tuple[str, ...]
@@ -63,6 +62,12 @@ class ApplyResult:
     variables: tuple[str, ...] = ()
     """The environment variables that the person must set for the change to work."""
     dry_run: bool = False
+    runtimes: tuple[str, ...] = ()
+    """The runtimes whose configs the change is for."""
+    timed_out: bool = False
+    """Whether it was undone only as a check ran out of time. It can then be applied again."""
+    taken_back: tuple[str, ...] = ()
+    """The declarations whose part of a sync was undone as they did not start, if the rest stays."""
 
 
 @attrs.frozen
@@ -77,7 +82,7 @@ class SwitchResult:
 
 
 def apply(
-    workspace: Workspace, proposal_id: str, to: str | None, dry_run: bool, options: CheckOptions
+    workspace: Workspace, proposal_id: str, to: Sequence[str], dry_run: bool, options: CheckOptions
 ) -> ApplyResult:
     """Spend a proposal's approval, make its change and check it, undoing it if a start fails."""
     workspace.load()
@@ -85,11 +90,13 @@ def apply(
     with service.database.reading() as connection:
         proposal = service.get(connection, proposal_id)
     content = content_of(proposal)
-    variant = _variant(proposal, content, to)
+    changes = _chosen_changes(proposal, content, to)
+    variant, runtimes = combined(changes), tuple(each.runtime for each in changes)
     if not (dry_run and proposal.state == "draft"):
         next_state(proposal, "apply")
-    _check_still_valid(workspace, proposal, content, variant)
-    old, new, undo = _patched(variant.patches)
+    for change in changes:
+        _check_still_valid(workspace, proposal, content, change)
+    changeset, undo = patched(variant.patches)
     report = ApplyResult(
         proposal.id,
         proposal.state,
@@ -99,30 +106,76 @@ def apply(
         by_hand=variant.by_hand,
         variables=variant.variables,
         dry_run=dry_run,
+        runtimes=runtimes,
     )
     if dry_run:
         return report
-    proposal = _begin(service, proposal, {"runtime": variant.runtime, "edits": undo})
+    record = {"runtime": variant.runtime, "runtimes": runtimes, **_encrypted(service, undo)}
+    proposal = _begin(service, proposal, record)
     try:
-        for path, data in new.items():
-            write_config(path, data, expected=old[path])
+        changeset.write()
         view = workspace.load(force=True).view
         names = [each for each in variant.checks if each in view.checks]
         results = verify(workspace, names, options).results if names else ()
+        lost = overwritten(variant.patches, undo, changeset.new)
     except BaseException:
         # A cause such as a full disk may stop the undo too. The next command then retries it.
         with suppress(ConfigError):
-            _restore_files(service, proposal, "draft", "was interrupted, and undone")
+            _restore_files(workspace, proposal, "draft", "was interrupted, and undone")
         raise
-    report = attrs.evolve(report, written=tuple(new), results=results)
-    # A server that starts was added rightly, even if its browser or database is not there yet.
-    if failed := [r for r in results if r.outcome == "failed" and r.depth == "handshake"]:
-        outcome = f"failed its check, and was undone: {failed[0].detail}"
-        _undo(service, proposal, "rolled_back", outcome)
+    if lost:
+        cause = f"another program saved {lost[0]} without the change"
+        _undo(workspace, proposal, "approved", f"was not applied, as {cause}")
         workspace.load(force=True)
-        return attrs.evolve(report, state="rolled_back", undone=True)
-    _finish(service, proposal, "applied", f"applied to {variant.runtime}")
+        raise ProposalError(
+            f"{proposal.id} is not applied: {cause}, just after Ambit wrote it. "
+            f"Close the agent that uses that file, and run: ambit apply {proposal.id}"
+        )
+    report = attrs.evolve(report, written=changeset.changed, results=results)
+    # A server that starts was added rightly, even if its browser or database is not there yet.
+    failed = [r for r in results if r.outcome == "failed" and r.depth == "handshake"]
+    faulty = {f"decl:{runtime}/mcp:{each.name}" for each in failed for runtime in each.runtimes}
+    if faulty and faulty < {patch.part for patch in variant.patches if patch.part}:
+        return _keep_the_rest(workspace, proposal, report, tuple(sorted(faulty)))
+    if failed:
+        outcome = f"failed its check, and was undone: {failed[0].detail}"
+        # A first start may spend its time on a download, so the approval is good for another try.
+        timed_out = all(each.cause == "timed-out" for each in failed)
+        state: State = "approved" if timed_out else "rolled_back"
+        _undo(workspace, proposal, state, outcome)
+        workspace.load(force=True)
+        return attrs.evolve(report, state=state, undone=True, timed_out=timed_out)
+    history.remember(workspace.machine, variant.patches, undo["edits"], changeset.new)
+    _finish(service, proposal, "applied", f"applied to {', '.join(runtimes)}")
     return attrs.evolve(report, state="applied")
+
+
+def _keep_the_rest(
+    workspace: Workspace, proposal: Proposal, report: ApplyResult, faulty: tuple[str, ...]
+) -> ApplyResult:
+    """Undo a change, and make it again without the parts that are for the `faulty` servers."""
+    service = ProposalService.of(workspace)
+    restored(_patches_made(proposal), _undo_record(service, proposal)).write()
+    proposal = attrs.evolve(proposal, undo=proposal.undo | {"taken_back": faulty})
+    patches = _patches_made(proposal)
+    changeset, undo = patched(patches)
+    proposal = attrs.evolve(proposal, undo=proposal.undo | _encrypted(service, undo))
+    with service.database.writing() as connection:
+        save_proposal(connection, proposal)
+    changeset.write()
+    history.remember(workspace.machine, patches, undo["edits"], changeset.new)
+    outcome = f"applied to {', '.join(report.runtimes)}, except for {', '.join(faulty)}"
+    _finish(service, proposal, "applied", outcome)
+    workspace.load(force=True)
+    return attrs.evolve(report, state="applied", written=changeset.changed, taken_back=faulty)
+
+
+def _patches_made(proposal: Proposal) -> list[Patch]:
+    """Return the patches that an applied proposal's undo record is for."""
+    variant = combined(content_of(proposal).changes_in(applied_runtimes(proposal)))
+    return [
+        each for each in variant.patches if each.part not in proposal.undo.get("taken_back", ())
+    ]
 
 
 def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
@@ -134,14 +187,18 @@ def rollback(workspace: Workspace, proposal_id: str) -> ApplyResult:
         content = content_of(proposal)
         next_state(proposal, "roll back")
         _refuse_if_busy(service, connection)
-        variant = _variant(proposal, content, proposal.undo["runtime"])
-        old, new = _restored(variant, proposal.undo)
+        runtimes = applied_runtimes(proposal)
+        variant = combined(content.changes_in(runtimes))
+        undo, patches = _undo_record(service, proposal), _patches_made(proposal)
+        written = restored(patches, undo).changed
         proposal = attrs.evolve(proposal, job=_job("rolled_back"))
         save_proposal(connection, proposal)
-    _undo(service, proposal, "rolled_back", "rolled back")
+    _undo(workspace, proposal, "rolled_back", "rolled back")
+    history.forget(workspace.machine, patches, undo["edits"])
     workspace.load(force=True)
-    written = tuple(path for path in new if new[path] != old[path])
-    return ApplyResult(proposal.id, "rolled_back", variant.runtime, variant.diff(), written)
+    return ApplyResult(
+        proposal.id, "rolled_back", variant.runtime, variant.diff(), written, runtimes=runtimes
+    )
 
 
 def recover(workspace: Workspace) -> list[str]:
@@ -159,7 +216,7 @@ def recover(workspace: Workspace) -> list[str]:
     for proposal in orphans:
         assert proposal.job
         try:
-            _undo(service, proposal, proposal.job["then"], "was interrupted, and undone")
+            _undo(workspace, proposal, proposal.job["then"], "was interrupted, and undone")
             messages.append(f"Work on {proposal.id} was interrupted. Its change is now undone.")
         except AmbitError as error:
             messages.append(f"Work on {proposal.id} was interrupted, and cannot be undone: {error}")
@@ -174,31 +231,33 @@ def switch(workspace: Workspace, name: str, runtime: str, on: bool) -> SwitchRes
     if declaration not in state.scan.servers:
         raise UnknownIdError(f"No readable config of {runtime} has a server called {name!r}.")
     change = switch_server(state.files, state.scan.servers[declaration], on)
-    old, new, _ = _patched(change.patches)
-    if new:
+    changeset, undo = patched(change.patches)
+    if changeset.changed:
         by = current_person(workspace, None)
         summary = f"switched {'on' if on else 'off'} {state.view.graph[declaration].name}"
         with workspace.database.writing() as connection:
             workspace.audit(connection, "switch", declaration, summary, by)
-            for path, data in new.items():
-                write_config(path, data, expected=old[path])
-    return SwitchResult(tuple(new), change.by_hand, change.notes)
+            changeset.write()
+            history.remember(workspace.machine, change.patches, undo["edits"], changeset.new)
+    return SwitchResult(changeset.changed, change.by_hand, change.notes)
 
 
-def _variant(proposal: Proposal, content: ChangeContent, to: str | None) -> RuntimeChange:
-    wanted = to and runtime_id(to)
-    for variant in content.variants:
-        if wanted in (None, variant.runtime):
-            return variant
-    offered = ", ".join(variant.runtime for variant in content.variants)
-    raise ProposalError(f"{proposal.id} holds no change for {wanted}, only for {offered}.")
+def _chosen_changes(
+    proposal: Proposal, content: ChangeContent, to: Sequence[str]
+) -> tuple[RuntimeChange, ...]:
+    wanted, offered = list(map(runtime_id, to)), [each.runtime for each in content.variants]
+    if missing := [each for each in wanted if each not in offered]:
+        raise ProposalError(
+            f"{proposal.id} holds no change for {missing[0]}, only for {', '.join(offered)}."
+        )
+    return content.changes_in(wanted)
 
 
 def _check_still_valid(
     workspace: Workspace, proposal: Proposal, content: ChangeContent, variant: RuntimeChange
 ) -> None:
     """Raise `ProposalError` if a declaration has changed since the draft, or a grant forbids it."""
-    view, policy = workspace.view(None), effective_rules(workspace).rules.policy
+    view = workspace.view(None)
     for declaration, expected in variant.expects.items():
         if declaration_state(view.declarations.get(declaration)) != expected:
             advice = "Propose it again."
@@ -208,35 +267,39 @@ def _check_still_valid(
             raise ProposalError(
                 f"Cannot apply {proposal.id}: {name} has changed since it was drafted. {advice}"
             )
-    requests = [
-        request_about(view, each)._replace(actor=variant.runtime)
-        for each in content.needs_leave
-        if each in view.graph
-    ]
+    needed = (*content.needs_leave, *variant.needs_leave)
+    if refusal := forbidding(workspace, variant.runtime, needed):
+        raise ProposalError(f"Cannot apply {proposal.id}: {refusal}")
+
+
+def forbidding(workspace: Workspace, runtime: str, nodes: Sequence[str]) -> str:
+    """Return why a runtime may not be given these capabilities or entries, or an empty string."""
+    view, policy = workspace.view(None), effective_rules(workspace).rules.policy
+    known = (each for each in nodes if each in view.graph)
+    requests = [request_about(view, each)._replace(actor=runtime) for each in known]
     decision = decide(policy._replace(budgets=()), requests, now=time.time())
-    if decision.verdict == "no":
-        raise ProposalError(f"Cannot apply {proposal.id}: {decision.reason} {decision.change}")
+    return f"{decision.reason} {decision.change}" if decision.verdict == "no" else ""
 
 
-def _patched(patches: Sequence[Patch]) -> tuple[_Contents, _Contents, list[Any]]:
-    """Return the files' contents before and after the patches, and the inverse of each edit."""
-    old = {patch.path: read_config(patch.path) for patch in patches}
-    new, undo = dict(old), []
-    for patch in patches:
-        for edit in patch.edits:
-            new[patch.path], inverse = apply_edit(new[patch.path], patch, edit)
-            undo.append(inverse)
-    return old, new, undo
+def _encrypted(service: ProposalService, record: dict[str, Any]) -> dict[str, Any]:
+    """Return an undo record as it is stored: any part that may hold a secret is encrypted."""
+    edits = [
+        {"encrypted": service.keys.encrypt(each)} if may_hold_secret(each) else each
+        for each in record["edits"]
+    ]
+    return record | {"edits": edits}
 
 
-def _restored(variant: RuntimeChange, undo: dict[str, Any]) -> tuple[_Contents, _Contents]:
-    """Return the files' contents now, and as they would be with the change undone."""
-    old = {patch.path: read_config(patch.path) for patch in variant.patches}
-    new = dict(old)
-    patches = [patch for patch in variant.patches for _ in patch.edits]
-    for patch, inverse in reversed(list(zip(patches, undo["edits"], strict=True))):
-        new[patch.path] = undo_edit(new[patch.path], patch, inverse)
-    return old, new
+def _undo_record(service: ProposalService, proposal: Proposal) -> dict[str, Any]:
+    """Return the record that undoes an applied proposal, decrypted."""
+    edits = [
+        service.keys.decrypt(each["encrypted"]) if "encrypted" in each else each
+        for each in proposal.undo["edits"]
+    ]
+    if None in edits:
+        reason = "what it replaced is encrypted with a key that this host no longer has"
+        raise ProposalError(f"Cannot undo {proposal.id}: {reason}. Restore that key.")
+    return {**proposal.undo, "edits": edits}
 
 
 def _begin(service: ProposalService, shown: Proposal, undo: dict[str, Any]) -> Proposal:
@@ -251,24 +314,21 @@ def _begin(service: ProposalService, shown: Proposal, undo: dict[str, Any]) -> P
     return proposal
 
 
-def _undo(service: ProposalService, proposal: Proposal, state: State, outcome: str) -> None:
+def _undo(workspace: Workspace, proposal: Proposal, state: State, outcome: str) -> None:
     """Undo a change. If its files cannot be restored, mark it as still applied, and raise."""
     try:
-        _restore_files(service, proposal, state, outcome)
-    except ConfigError as error:
-        _finish(service, proposal, "applied", f"could not be undone: {error}")
+        _restore_files(workspace, proposal, state, outcome)
+    except (ConfigError, ProposalError) as error:
+        _finish(ProposalService.of(workspace), proposal, "applied", f"could not be undone: {error}")
         raise
 
 
-def _restore_files(
-    service: ProposalService, proposal: Proposal, state: State, outcome: str
-) -> None:
-    variant = _variant(proposal, content_of(proposal), proposal.undo["runtime"])
-    old, new = _restored(variant, proposal.undo)
-    for path, data in new.items():
-        if data != old[path]:
-            write_config(path, data, expected=old[path])
-    if state == "draft":
+def _restore_files(workspace: Workspace, proposal: Proposal, state: State, outcome: str) -> None:
+    service = ProposalService.of(workspace)
+    restored(_patches_made(proposal), _undo_record(service, proposal)).write()
+    if state == "approved":
+        proposal = service.renewed(proposal)
+    if state != "rolled_back":
         proposal = attrs.evolve(proposal, undo=None)
     _finish(service, proposal, state, outcome)
 

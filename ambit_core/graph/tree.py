@@ -1,6 +1,5 @@
-"""A tree of capabilities, the graph that it makes with its providers, and goal matching."""
+"""A tree of capabilities, and the graph that it makes with its providers."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
@@ -8,19 +7,12 @@ import attrs
 
 from ambit_core._base.errors import GraphError, UnknownIdError
 from ambit_core._base.modes import Mode
-from ambit_core.graph.model import ACTION, CAPABILITY, Graph, Node, id_tuple
+from ambit_core.graph.model import ACTION, CAPABILITY, COMBINATION, Graph, Node, id_tuple
 
 SupplierKind = Literal["mcp", "skill", "agent", "command", "model", "provider", "tool", "device"]
 
 # Switching on or repairing something is assumed to be quicker than any new setup.
 REPAIR_MINUTES = 2
-
-_FILLER = frozenset({
-    "a", "an", "at", "for", "i", "in", "into", "is", "it", "its", "me", "my", "of", "on", "our",
-    "the", "to", "up", "when", "your",
-})  # fmt: skip
-# A doubled consonant is removed with a word's ending, so that "running" becomes "run".
-_ENDING = re.compile(r"(?<=\w{3})(?:(?:(?<=([gmnpt]))\1)?(?:ing|ed)|es|e|(?<!s)s)$")
 
 
 def capability_id(name: str) -> str:
@@ -30,6 +22,10 @@ def capability_id(name: str) -> str:
 
 def _capability_ids(names: Iterable[str]) -> tuple[str, ...]:
     return id_tuple(map(capability_id, id_tuple(names)))
+
+
+def _combinations(lists: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple(dict.fromkeys(map(_capability_ids, lists)))
 
 
 def _strings(items: Iterable[str]) -> tuple[str, ...]:
@@ -86,17 +82,25 @@ class Capability:
     """The program and arguments of a command that exits with 0 if the capability works."""
     actions: Mapping[str, Mode] = attrs.field(factory=dict, hash=False)
     """The actions that it confers, each with its default mode."""
+    combinations: tuple[tuple[str, ...], ...] = attrs.field(
+        default=(), converter=_combinations, kw_only=True
+    )
+    """Lists of two or more other capabilities. Those of any one list together supply it."""
 
     def nodes(self, suppliers: Iterable[str] = ()) -> Iterator[Node]:
-        """Yield the capability's own graph node, and then one node for each of its actions.
+        """Yield the capability's own graph node, and one for each action and each combination.
+
+        A combination's node requires its parts and is one more supplier of the capability. Its id
+        is like `combination:retrieval/vector-store+embeddings`.
 
         Args:
             suppliers: The ids of the nodes that supply it. A capstone ignores them.
         """
+        joined = [] if self.capstone else [_combination(self.id, p) for p in self.combinations]
         yield Node(
             self.id,
             self.requires,
-            () if self.capstone else suppliers,
+            () if self.capstone else (*id_tuple(suppliers), *(node.id for node in joined)),
             needs_supplier=not self.capstone,
             follows=self.follows,
             minutes=self.minutes,
@@ -104,6 +108,14 @@ class Capability:
         )
         for action in self.actions:
             yield Node(ACTION + action, self.id, name=action)
+        yield from joined
+
+
+def _combination(capability: str, parts: tuple[str, ...]) -> Node:
+    if len(parts) < 2:
+        raise GraphError(f"a combination for {capability} needs at least two capabilities")
+    supplied, *names = (each.removeprefix(CAPABILITY) for each in (capability, *parts))
+    return Node(f"{COMBINATION}{supplied}/{'+'.join(names)}", parts, name=" + ".join(names))
 
 
 @attrs.frozen
@@ -142,7 +154,8 @@ class Tree:
         eras: The names of the eras, starting with era 1.
 
     Raises:
-        GraphError: A capability is defined twice, or an edge names one that is missing.
+        GraphError: A capability is defined twice, an edge names one that is missing, or a
+            combination has fewer than two parts.
         CycleError: The edges form a cycle.
     """
 
@@ -189,32 +202,3 @@ class Tree:
             if need not in defined and not need.startswith((CAPABILITY, ACTION))
         ]
         return Graph(nodes)
-
-
-def match_goal(tree: Tree, sentence: str) -> tuple[str, ...]:
-    """Return the ids of the capabilities whose names or goals occur in `sentence`, best first."""
-    said = _stems(sentence)
-    scores = {each.id: _score(each, said) for each in tree.capabilities.values()}
-    return tuple(sorted(filter(scores.__getitem__, scores), key=lambda found: -scores[found]))
-
-
-def _score(capability: Capability, said: tuple[str, ...]) -> int:
-    phrases = dict.fromkeys(map(_stems, (capability.name, *capability.aliases, *capability.goals)))
-    return sum(_weight(phrase, said) for phrase in phrases)
-
-
-def _weight(phrase: tuple[str, ...], said: tuple[str, ...]) -> int:
-    """Score how well a goal's phrase matches a sentence's word stems. Longer phrases score more.
-
-    A phrase with only one meaningful word must occur verbatim, as "is down" or "back up" would
-    otherwise match too much.
-    """
-    content = set(phrase) - _FILLER
-    verbatim = f" {' '.join(phrase)} " in f" {' '.join(said)} "
-    if verbatim or (len(content) > 1 and content.issubset(said)):
-        return len(content) ** 2 + (verbatim and len(phrase) > 1)
-    return 0
-
-
-def _stems(text: str) -> tuple[str, ...]:
-    return tuple(_ENDING.sub("", word) for word in re.findall(r"[^\W_]+", text.casefold()))

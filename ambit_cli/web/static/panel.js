@@ -13,7 +13,6 @@ import {
   Problem,
   Prose,
   STATES,
-  bare,
   count,
   duration,
   html,
@@ -88,6 +87,7 @@ export function Panel({ node, nodes, address, change, impact, goal }) {
             "Supplies",
             facts.supplies.map((each) => each.id),
           )}
+          ${chips("Combines into", [...new Set(facts.combines_into.map((each) => each.id))])}
           ${chips(
             "Requires",
             facts.requires.map((each) => each.id),
@@ -143,11 +143,15 @@ const Steps = ({ goal }) => html`
     )}
   </ol>
   ${
-    goal.state !== "failing" &&
+    goal.evidence.length > 0 &&
+    html`<p class="quiet">Why: ${goal.evidence.map((each) => each.text).join(" ")}</p>`
+  }
+  ${
+    goal.command &&
     html`
       <p class="quiet">
         To draft it:${" "}
-        <code>ambit propose ${bare(goal.id)}</code>
+        <code>${goal.command}</code>
       </p>
     `
   }

@@ -1,17 +1,18 @@
 """Report what depends on what: the impact of a loss, each credential, and why a node is up."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import attrs
 
 from ambit_core._base.errors import AmbitError, UnknownIdError
 from ambit_core._base.evidence import Depth, Lifecycle
-from ambit_core._base.findings import Finding
+from ambit_core._base.findings import Finding, name_list
 from ambit_core._base.inventory import Declaration, Scope
+from ambit_core.graph.catalogue import tool_signs
 from ambit_core.graph.impact import Survivor, impact, single_points
-from ambit_core.graph.model import ACTION, is_capability, kind_of
+from ambit_core.graph.model import ACTION, is_capability, is_combination, kind_of
 from ambit_core.workspace.reports.health import Health
 from ambit_core.workspace.reports.status import FailedCheck, failed_checks, needs_several_runtimes
 from ambit_core.workspace.reports.steps import way_to
@@ -110,10 +111,12 @@ class RelatedNode:
     basis: str = ""
     """How Ambit knows that one node supplies the other, or "" for any other edge.
 
-    It is one of `declared`, `catalogue`, `tools`, `inferred`, `kind` and `builtin`.
+    It is one of `declared`, `catalogue`, `tools`, `inferred`, `kind`, `builtin` and `combination`.
     """
     why: str = ""
     """The evidence for a supply edge in words, or "" for any other edge."""
+    lacks: str = attrs.field(default="", kw_only=True)
+    """For a program on PATH that is not shown to be usable, a sentence on what is lacking."""
 
 
 @attrs.frozen
@@ -189,6 +192,8 @@ class Why:
     """What else `doctor` says about it, such as why a runtime drops a skill, or a warning."""
     changed: tuple[str, ...] = attrs.field(default=(), kw_only=True)
     """What was changed in it since it last passed a check, such as "the arguments"."""
+    combines_into: tuple[RelatedNode, ...] = attrs.field(default=(), kw_only=True)
+    """The capabilities that it can supply with others. `up` says whether all the parts are."""
 
 
 def outage(view: View, names: Sequence[str]) -> Outage:
@@ -197,7 +202,15 @@ def outage(view: View, names: Sequence[str]) -> Outage:
         raise AmbitError("Name at least one thing to take away.")
     removed = tuple(dict.fromkeys(map(view.resolve, names)))
     found = impact(view.graph, removed, failed=view.failed)
-    stops = tuple(StoppedNode(loss.id, view.graph[loss.id].name, loss.via) for loss in found.stops)
+
+    def is_shown(node_id: str) -> bool:
+        return node_id in removed or not is_combination(node_id)
+
+    stops = tuple(
+        StoppedNode(loss.id, view.graph[loss.id].name, tuple(filter(is_shown, loss.via)))
+        for loss in found.stops
+        if is_shown(loss.id)
+    )
     return Outage(
         removed=removed,
         stops=stops,
@@ -252,6 +265,7 @@ def why(health: Health, name: str) -> Why:
     declarations = entry.declarations if entry else ()
     dependants = [view.graph[each] for each in view.graph.dependants[node.id]]
     supplies = [_supply(view, node.id, d.id, d.id) for d in dependants if node.id in d.suppliers]
+    joined = [each.id for each in dependants if is_combination(each.id)]
     points = single_points(view.graph, failed=view.failed).get(node.id, frozenset())
     needs = (*node.requires, *(i for each in declarations for i in view.credentials_of(each)))
     runtimes = tuple(each for each, alone in view.by_runtime.items() if node.id in alone)
@@ -278,16 +292,19 @@ def why(health: Health, name: str) -> Why:
         suppliers=() if entry else tuple(_supply(view, s, node.id, s) for s in node.suppliers),
         supplies=tuple(sorted(supplies, key=lambda link: link.basis == "kind")),
         required_by=tuple(
-            _related(view, each.id) for each in dependants if node.id in each.requires
+            _related(view, each.id)
+            for each in dependants
+            if node.id in each.requires and each.id not in joined
         ),
-        single_points=tuple(sorted(points.difference(view.declarations))),
+        combines_into=tuple(_combined(view, each, node.id) for each in joined),
+        single_points=tuple(view.causes_among(points)),
         runtimes=runtimes,
         changed=health.changed([node.id, *(each.id for each in declarations)]),
         by_runtime=tuple(_state_in(health, each, node.id) for each in runtimes),
         errors=errors,
         findings=tuple(each for each in health.findings_about(node.id) if each not in errors),
         no_single_runtime=is_capability(node.id) and needs_several_runtimes(view, node.id),
-        hint=way_to(view, node.id),
+        hint=_lacking_sign(view, node.id) or way_to(view, node.id),
     )
 
 
@@ -318,9 +335,19 @@ def _state_in(health: Health, runtime: str, node_id: str) -> RuntimeState:
     return RuntimeState(runtime, "proven" if depth else "unproven", depth)
 
 
+def _lacking_sign(view: View, node_id: str) -> str:
+    """Say what would show that a program on PATH is usable, or return "" for any other node."""
+    entry = view.entries.get(node_id)
+    if not (entry and entry.lacks_sign and (needed := tool_signs().get(entry.name))):
+        return ""
+    signs = (each.replace("config:", "~/.config/").replace("%20", " ") for each in needed.signs[:3])
+    examples = name_list(signs, joined_by="or")
+    return f"{entry.name} is on PATH, but nothing shows {needed.shows}, such as {examples}."
+
+
 def _is_off(view: View, node_id: str) -> bool:
     if entry := view.entries.get(node_id):
-        return not any(each.enabled for each in entry.declarations)
+        return entry.kind != "tool" and not any(each.enabled for each in entry.declarations)
     return not view.graph[node_id].enabled
 
 
@@ -332,7 +359,20 @@ def _related(view: View, node_id: str, basis: str = "", reason: str = "") -> Rel
         off=_is_off(view, node_id),
         basis=basis,
         why=reason,
+        lacks=_lacking_sign(view, node_id),
     )
+
+
+def _combined(view: View, combination: str, part: str) -> RelatedNode:
+    """Return a row for the capability that `part` helps to supply through a combination."""
+    [supplied] = view.graph.dependants[combination]
+    others = (each for each in view.graph[combination].requires if each != part)
+    row = _related(view, supplied, "combination", f"together with {_names(view, others)}")
+    return attrs.evolve(row, up=combination in view.usable)
+
+
+def _names(view: View, ids: Iterable[str]) -> str:
+    return name_list([view.graph[each].name for each in ids])
 
 
 def _supply(view: View, supplier: str, supplied: str, shown: str) -> RelatedNode:
@@ -340,6 +380,10 @@ def _supply(view: View, supplier: str, supplied: str, shown: str) -> RelatedNode
     if entry := view.entries.get(supplier):
         placement = next(each for each in entry.placements if each.capability == supplied)
         return _related(view, shown, placement.basis, placement.why)
+    if is_combination(supplier):
+        lacking = [each for each in view.graph[supplier].requires if each not in view.usable]
+        reason = f"it lacks {_names(view, lacking)}" if lacking else "these together supply it"
+        return _related(view, shown, "combination", reason)
     if kind_of(supplier) == "runtime":
         return _related(view, shown, "builtin", f"built into {view.graph[supplier].name}")
     for edge in view.overlay.supplies:

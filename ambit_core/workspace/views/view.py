@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal
 
 import attrs
@@ -13,7 +14,7 @@ from ambit_core._base.evidence import Depth, Lifecycle, StoredEvidence
 from ambit_core._base.findings import Finding
 from ambit_core._base.inventory import Declaration, Inventory, Problem
 from ambit_core.graph.ambit_toml import AmbitToml, TomlTables
-from ambit_core.graph.model import ACTION, Graph, Node, is_capability, kind_of, walk
+from ambit_core.graph.model import ACTION, Graph, Node, is_capability, is_combination, kind_of, walk
 from ambit_core.graph.reach import reach
 from ambit_core.graph.tree import REPAIR_MINUTES, Tree, capability_id
 from ambit_core.runtimes.registry import RUNTIMES
@@ -65,6 +66,8 @@ class View:
     """For a narrowed view, the view of the whole setup."""
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     """The fault in a config that keeps a runtime from loading a server, by declaration id."""
+    unstartable: frozenset[str] = frozenset()
+    """The ids of the declarations that are off, and would not start if they were switched on."""
     _narrowed: dict[str, "View"] = attrs.field(init=False, factory=dict)
 
     @cached_property
@@ -122,6 +125,8 @@ class View:
 
         It is None for an unproven capability, and for a node that no check has reached.
         """
+        if is_combination(node_id):
+            return shallowest(map(self.depth, self.graph[node_id].requires))
         if node_id in self.tree.capabilities:
             is_deep = node_id in self.proven_by_call
             return "call" if is_deep else "handshake" if node_id in self.proven else None
@@ -137,14 +142,25 @@ class View:
     def proven_by(self, passing: Iterable[str]) -> frozenset[str]:
         """Return the usable capabilities that would be proven if the given checks passed.
 
-        A capability is proven by its own check, or by the check of one of its suppliers.
+        A capability is proven by its own check, or by the check of one of its suppliers. A
+        combination proves it when every part is proven.
         """
-        sound = {self.checks[each].node for each in passing if each in self.usable}
-        return frozenset(
-            capability
-            for capability in self.usable.intersection(self.tree.capabilities)
-            if capability in sound or not sound.isdisjoint(self.graph[capability].suppliers)
-        )
+        usable = self.usable
+        sound = {self.checks[each].node for each in passing if each in usable}
+        for node in self._provable:
+            if is_combination(node.id):
+                is_proven = sound.issuperset(node.requires)
+            else:
+                is_proven = not sound.isdisjoint(node.suppliers)
+            if is_proven:
+                sound.add(node.id)
+        return frozenset(sound & usable).intersection(self.tree.capabilities)
+
+    @cached_property
+    def _provable(self) -> Sequence[Node]:
+        """Return the usable capabilities and combinations, each after all that it depends on."""
+        usable = (node for node in self.graph.ordered if node.id in self.usable)
+        return [node for node in usable if is_capability(node.id) or is_combination(node.id)]
 
     def lifecycle(self, node_id: str) -> Lifecycle:
         """Return the rating of a node's recent checks, such as `reliable` or `broken`.
@@ -153,6 +169,13 @@ class View:
         """
         found = {check.lifecycle for check in self._own_checks(node_id)}
         return next((each for each in _WORST_FIRST if each in found), "configured")
+
+    def causes_among(self, points: Iterable[str]) -> list[str]:
+        """Sort single points, and leave out the declarations and combinations among them.
+
+        One of those is a single point only where its entry, or each of its parts, is one too.
+        """
+        return sorted(i for i in points if not (i in self.declarations or is_combination(i)))
 
     def taken_down_by(self, failed: str) -> tuple[str, ...]:
         """Return the ids of the failing capabilities that depend on this failed node."""
@@ -256,6 +279,7 @@ class ViewBuilder:
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     variable_values: Mapping[str, str] = attrs.field(factory=dict)
     """For the identity of each variable that holds a credential here, that of its value."""
+    unstartable: frozenset[str] = frozenset()
 
     def build(self, inventory: Inventory) -> View:
         """Return the view of `inventory`. A mistake in an ambit.toml raises `ConfigError`."""
@@ -269,7 +293,15 @@ class ViewBuilder:
         warnings = (*found, *overlay.warnings)
         runtimes, context = inventory.runtimes, self.context
         view = View(
-            tree, inventory, overlay, runtimes, placed, context, warnings, dropped=self.dropped
+            tree,
+            inventory,
+            overlay,
+            runtimes,
+            placed,
+            context,
+            warnings,
+            dropped=self.dropped,
+            unstartable=self.unstartable,
         )
         try:
             if any(file.lenient for file in self.declared):
@@ -303,6 +335,12 @@ class ViewBuilder:
         return attrs.evolve(self, declared=declared, dropped={})
 
 
+def shallowest(depths: Iterable[Depth | None]) -> Depth | None:
+    """Return the depth of a combination's proof, which is that of its least proven part."""
+    found = set(depths)
+    return None if None in found else "handshake" if "handshake" in found else "call"
+
+
 def _no_runtime_reads(entry: SetupEntry) -> bool:
     return entry.kind in _PORTABLE and not entry.runtimes
 
@@ -319,7 +357,9 @@ def _build_graph(view: View) -> Graph:
     for runtime in view.runtimes:
         nodes[f"runtime:{runtime}"] = Node(f"runtime:{runtime}", name=runtime_name(runtime))
     for node in _entry_nodes(tree, view.entries, view.inventory):
-        nodes.setdefault(node.id, node)
+        # A node with no minutes is never a step of a plan.
+        is_useless = node.id in view.unstartable
+        nodes.setdefault(node.id, attrs.evolve(node, minutes=None) if is_useless else node)
     for node_id, name in overlay.nodes.items():
         if not node_id.startswith(ACTION):
             nodes[node_id] = Node(node_id, minutes=REPAIR_MINUTES, name=name)
@@ -373,8 +413,8 @@ def _entry_nodes(
             entry.id,
             needs,
             [each.id for each in declared],
-            needs_supplier=entry.is_dropped or not entry.on_machine,
-            minutes=REPAIR_MINUTES if entry.on_machine else None,
+            needs_supplier=entry.is_dropped or entry.lacks_sign or not entry.on_machine,
+            minutes=REPAIR_MINUTES if entry.on_machine and not entry.lacks_sign else None,
             name=entry.name,
         )
         for declaration in declared:
@@ -398,7 +438,12 @@ def _upstream_of_shell(tree: Tree) -> set[str]:
     """Return the shell capability and all that it depends on, whose suppliers need no shell."""
     known = tree.capabilities
     starts = [SHELL] if SHELL in known else []
-    return set(walk(starts, lambda each: known[each].requires + known[each].follows))
+
+    def sources(capability: str) -> Iterable[str]:
+        each = known[capability]
+        return chain(each.requires, each.follows, *each.combinations)
+
+    return set(walk(starts, sources))
 
 
 def _add_edges(nodes: dict[str, Node], edges: Iterable[DeclaredEdge], field: str) -> None:

@@ -33,12 +33,13 @@ from ambit_core.runtimes.clients.opencode.prompts import (
     prompt_folders,
     section,
 )
-from ambit_core.runtimes.descriptor import AgentInputs, HookSetup, Runtime, ServerSwitch
+from ambit_core.runtimes.descriptor import AgentInputs, HookSetup, Runtime, ServerSwitch, ToolSwitch
 from ambit_core.runtimes.entries import (
     EntryFields,
     EntryReader,
     EntryWriter,
     Quirk,
+    TimeLimit,
     common_launch,
     mcp_add_command,
     oauth_settings,
@@ -236,8 +237,8 @@ def _entries(files: Files, config: ConfigFile) -> list[ServerEntry]:
             server=str(name),
         )
     only_new = [item for item in new.items() if item[0] not in old]
-    entries = entries_of(files, RUNTIME, config, only_new, _VERSION_2_SCHEMA)
-    entries += entries_of(files, RUNTIME, config, old.items())
+    entries = entries_of(files, RUNTIME, config, only_new, _VERSION_2_SCHEMA, container=_VERSION_2)
+    entries += entries_of(files, RUNTIME, config, old.items(), container=RUNTIME.container)
     for entry in entries:
         lost = sorted(entry.fields.keys() & _SCHEMA.keys)
         if lost and entry.name in old and "type" not in lost and not entry.has_faults:
@@ -282,6 +283,10 @@ def _providers_and_models(configs: list[ConfigFile]) -> Discovery:
     sources = {name: config for config, declared in layers for name in declared}
     merged = merge(declared for _, declared in layers)
     providers = tuple(_provider(name, fields, sources[name]) for name, fields in merged.items())
+    if chosen := last_to_set(configs, "enabled_providers"):
+        # OpenCode knows the usual providers itself, so a name is enough to switch one on.
+        names = texts(chosen.data["enabled_providers"])
+        providers += tuple(_provider(name, {}, chosen) for name in names if name not in merged)
     models = [
         ModelConfig(RUNTIME.id, model, name, config.source, config.scope)
         for config, declared in layers
@@ -336,6 +341,21 @@ def _finish_entry(_: str, entry: EntryFields) -> EntryFields:
     return entry
 
 
+def _reshape(container: Keys, entry: EntryFields) -> EntryFields:
+    """Return an entry in version 2's words, if that is where it goes."""
+    if container != _VERSION_2:
+        return entry
+    if "timeout" in entry:  # OpenCode 1.19.5 heeds these two if they are equal and alone.
+        entry["timeout"] = dict.fromkeys(("catalog", "execution"), entry["timeout"])
+    if "enabled" in entry:
+        entry["disabled"] = not entry.pop("enabled")
+    return entry
+
+
+def _call_seconds(fields: Fields) -> float | None:
+    return seconds_in(dig(fields, "timeout", "execution") or fields.get("timeout"), 1000)
+
+
 def _posture(files: Files) -> Posture:
     return permissions.posture(all_configs(files), ScopedPath(RUNTIME.user_file(files)))
 
@@ -347,6 +367,7 @@ RUNTIME = Runtime(
     builtin=("shell-execution", "file-editing", "web-research", "subagents", "context-compaction"),
     provider="opencode",
     shell_variables=("OPENCODE",),
+    program="opencode",
     in_terminal=True,
     was_run=True,
     inputs=AgentInputs(instructions=("CLAUDE.md",), user_instructions=("AGENTS.md",)),
@@ -359,6 +380,7 @@ RUNTIME = Runtime(
     prompt_folders=lambda files: prompt_folders(files, config_folders(files), all_configs(files)),
     reader=EntryReader(
         start_seconds=lambda fields: seconds_in(fields.get("timeout"), 1000),
+        call_seconds=_call_seconds,
         launch=_launch,
         rejects={Quirk.NOT_A_MAP: STOPS},
         schema=_SCHEMA,
@@ -371,6 +393,14 @@ RUNTIME = Runtime(
         container=_container,
         keeps_cwd=False,
         command=mcp_add_command("opencode", "--url"),
+        reshape=_reshape,
+        project_files=(*_NAMES, *(f".opencode/{name}" for name in _NAMES)),
+        time_limits=(TimeLimit("timeout", 1000, starts=True, calls=True),),
+    ),
+    tool_switch=ToolSwitch(
+        edits=lambda files, *change: permissions.tool_edits(all_configs(files), *change),
+        offer_only=lambda files, *change: permissions.offer_only(all_configs(files), *change),
+        hidden=lambda files, name: permissions.hidden_tools(all_configs(files), name),
     ),
     launch_rules=LaunchRules(syntaxes=(VariableSyntax.ENV, VariableSyntax.FILE)),
     session=lambda files: sessions.session_rules(all_configs(files)),
