@@ -99,7 +99,8 @@ def real_aegis(session: nox.Session) -> None:
 @nox.session(tags=["e2e"])
 def postgresql(session: nox.Session) -> None:
     """Run the tests that use the store with it on PostgreSQL. Needs its programs; Linux only."""
-    files = ("workspace/checks/test_history", "workspace/checks/test_trust", "gate/test_authority")
+    checks = ("workspace/checks/test_history", "workspace/checks/test_trust")
+    files = (*checks, "gate/test_authority", "gate/test_service")
     folders = ("store", "sdk/fleet", "control", "ledger")
     tests = (*(f"tests/{name}.py" for name in files), *(f"tests/{name}" for name in folders))
     options = ("--quiet", "--postgresql", "--numprocesses=auto", "-m", "not e2e")
@@ -138,11 +139,14 @@ def faults(session: nox.Session) -> None:
 
 @nox.session(tags=["e2e"])
 def frameworks(session: nox.Session) -> None:
-    """Type-check the adapters and run them in each framework's agent loop, offline. Linux only."""
+    """Type-check the adapters and run them in each framework's agent loop, offline. Linux only.
+
+    The example service also runs here, and needs PostgreSQL's programs.
+    """
     folder = install_frameworks(session)
     # The project's own mypy settings leave the adapters out.
     strictly = ("--config-file=", "--strict", f"--cache-dir={folder / 'mypy'}")
-    session.run(folder / "bin/mypy", *strictly, "ambit_gate/adapters")
+    session.run(folder / "bin/mypy", *strictly, "ambit_gate/adapters", "docs/examples")
     session.run(folder / "bin/pytest", "--quiet", "-m", "e2e", "tests/frameworks", *session.posargs)
 
 

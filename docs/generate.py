@@ -420,7 +420,10 @@ def _look_up(name: griffe.ExprName | griffe.ExprAttribute) -> griffe.Object | No
     first, dot, rest = str(name).partition(".")
     path = module.imports.get(first, f"{module.path}.{first}")
     is_ours = first in module.members and path.startswith("ambit_")
-    return _definition(path + dot + rest) if is_ours else None
+    try:
+        return _definition(path + dot + rest) if is_ours else None
+    except griffe.AliasResolutionError:  # It is another library's name, which a module passes on.
+        return None
 
 
 def _spell(expression: griffe.Expr | str | None) -> str:

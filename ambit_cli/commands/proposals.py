@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
@@ -267,22 +268,38 @@ def execute(app: App, /, argv: tuple[str, ...], **options: Any) -> None:
 @click.option(
     "--verify", is_flag=True, help="Look for edited or removed records, and exit 1 if any is found."
 )
+@click.option(
+    "--gate-key",
+    "key_file",
+    type=click.File("rb"),
+    metavar="FILE",
+    help="Verify the trail of an embedded gate, whose keys FILE holds in hex, one on each line.",
+)
 @json_option
 @for_any_host
 @pass_app
-def audit(app: App, words: tuple[str, ...], limit: int, verify: bool) -> None:
+def audit(
+    app: App, words: tuple[str, ...], limit: int, verify: bool, key_file: BinaryIO | None
+) -> None:
     """Search the audit trail, newest record first.
 
     The trail records proposals, approvals, grants, checks and runs.
     """
-    if not verify:
+    if not (verify or key_file):
         app.show(app.answers.audit(" ".join(words), limit=limit), text.render_audit)
         return
     if app.host:
         raise click.UsageError("Each host verifies its own trail, as that takes its key.")
-    check = app.ambit.verify_audit()
+    check = app.ambit.verify_audit(gate_keys=_keys_in(key_file) if key_file else ())
     app.show(check, text.render_audit_check)
     fail_if(not check.ok)
+
+
+def _keys_in(file: BinaryIO) -> list[bytes]:
+    with suppress(ValueError):
+        if keys := [bytes.fromhex(line) for line in file.read().decode("utf-8-sig").split()]:
+            return keys
+    raise click.UsageError(f"{file.name} must hold each key in hex, as `key.hex()` writes it.")
 
 
 @click.group()

@@ -241,12 +241,15 @@ def _audit_row(record: results.AuditRecord) -> tuple[str, ...]:
 
 def render_audit_check(check: results.AuditCheck) -> Lines:
     """Render whether the audit trail is intact, and each fault in it."""
-    yield bold(
-        f"The trail is whole: {count(check.records, 'record')}."
-        if check.ok
-        else "The trail has been tampered with."
-    )
+    if check.faults:
+        yield bold("The trail has been tampered with.")
+    elif check.ok:
+        yield bold(f"The trail is whole: {count(check.records, 'record')}.")
     yield from (f"  {bad('✗')} {fault}" for fault in check.faults)
+    if check.unverified:
+        records = count(check.unverified, "record")
+        yield f"Not verified: {records} of an embedded gate, whose key is needed for that."
+        yield suggest("audit", "--verify", "--gate-key", "FILE")
 
 
 def render_key_rotation(rotation: results.KeyRotation) -> Lines:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 IN_MEMORY = ":memory:"
 """The location of a store that has no file."""
+EMBEDDED_HOST = "embedded"
+"""The host name of all embedded gates in a store, so that the replicas of a service share rows."""
 
 PROJECT_MARKERS = (".git", ".ambit", ".aegis")
 _SHARED_MODE = stat.S_ISVTX | stat.S_IWOTH

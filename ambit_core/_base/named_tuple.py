@@ -16,10 +16,25 @@ else:
     def _new(_cls):
         return tuple.__new__(_cls, map(locals().get, _cls._fields))
 
+    def _new_with_own_dicts(_cls):
+        return tuple.__new__(
+            _cls,
+            map(
+                _unshared,
+                map(locals().get, _cls._fields),
+                map(_cls._field_defaults.get, _cls._fields),
+            ),
+        )
+
+    def _unshared(value, default):
+        """Copy a default that is a dict, so that a change to one record reaches no other."""
+        return dict(value) if value is default and type(value) is dict else value
+
     def _constructor(name, fields, defaults):
         """Return a copy of `_new` that has the fields for its further parameters."""
         names = ("_cls", *fields)
-        code = _new.__code__.replace(
+        template = _new_with_own_dicts if dict in map(type, defaults) else _new
+        code = template.__code__.replace(
             co_argcount=len(names), co_nlocals=len(names), co_varnames=names, co_qualname=name
         )
         return type(_new)(code, globals(), "__new__", defaults)

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 
 from ambit_core._base.errors import AmbitError
 
@@ -21,6 +21,7 @@ _SECONDS = {
     for unit in units.split()
 }
 _DAYS_AGO = {"today": 0, "yesterday": 1}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 
 def parse_span(text: str) -> timedelta | None:
@@ -56,3 +57,29 @@ def _day(text: str, now: datetime) -> date | None:
     with suppress(ValueError):
         return date.fromisoformat(text)
     return None
+
+
+def period_around(
+    period: str, now: datetime, zone: tzinfo | None = None
+) -> tuple[datetime, datetime]:
+    """Return the start and end of the calendar period, from an hour to a year, around `now`.
+
+    Weeks start on Monday. Without a `zone`, the calendar is the local one.
+    """
+    now = now.astimezone(zone)
+    if period == "hour":
+        hour = now.replace(minute=0, second=0, microsecond=0)
+        return hour, hour + timedelta(hours=1)
+    today = now.date()
+    if period in _MONTHS:
+        months = _MONTHS[period]
+        first = (today.year * 12 + today.month - 1) // months * months
+        start, end = (date(month // 12, month % 12 + 1, 1) for month in (first, first + months))
+    else:
+        start = today - timedelta(days=today.weekday() if period == "week" else 0)
+        end = start + timedelta(days=7 if period == "week" else 1)
+    return _midnight(start, zone), _midnight(end, zone)
+
+
+def _midnight(day: date, zone: tzinfo | None) -> datetime:
+    return datetime.combine(day, time.min, zone).astimezone(zone)

@@ -1,17 +1,17 @@
 """List, set and charge budgets. A budget can only refuse a call, and never allows one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from typing import get_args
 
 import attrs
 
 from ambit_core._base.errors import UnknownIdError
+from ambit_core._base.times import period_around
 from ambit_core.control.grants import Consent
 from ambit_core.control.rules import (
     effective_rules,
-    open_workspace,
     request_about,
     resolve_subject,
     user_scope_view,
@@ -22,7 +22,6 @@ from ambit_core.control.spending import (
     may_cover_models,
     model_spending,
     parse_amount,
-    period_around,
     unpriced_warning,
     unpriced_warnings,
 )
@@ -79,7 +78,7 @@ def list_budgets(workspace: Workspace) -> Budgets:
     with workspace.database.reading() as connection:
         for budget in load_budgets(connection, workspace.host):
             start, end = period_around(budget.period, datetime.now(UTC))
-            spent = spent_since(connection, workspace.host, budget, start)
+            spent = spent_since(connection, workspace.host, budget.subject, budget.scope, start)
             models = model_spending(connection, workspace, view, budget, start)
             used = round(models.cost, 6)
             row = BudgetRow(
@@ -145,26 +144,29 @@ def record_spend(
     return list_budgets(workspace)
 
 
-def decide_and_spend(folder: str, policy: Policy, requests: Sequence[ActionRequest]) -> Decision:
-    """Decide a call against the current budgets and, unless it is refused, charge its spend.
+def spender(
+    workspace: Workspace, policy: Policy, requests: Sequence[ActionRequest]
+) -> Callable[[Connection], Decision]:
+    """Return a function that decides a call by the current budgets, and charges it unless refused.
 
-    Both happen in one transaction, so that two callers cannot both spend the last of a budget.
+    It must be given a write transaction, so that two callers cannot both spend a budget's last.
     """
     covering = [budget for each in requests for budget in budgets_for(policy, each)]
-    with open_workspace(folder) as workspace:
-        view = None
-        if any(may_cover_models(budget.subject) for budget in covering):
-            view = user_scope_view(workspace.ignoring_broken_files(workspace.load))
-            for warning in unpriced_warnings(workspace, view, covering):
-                logging.getLogger("ambit").warning(warning)
-        with workspace.database.writing() as connection:
-            now = datetime.now(UTC)
-            budgets = list(current_budgets(connection, workspace, view, now))
-            policy = policy._replace(budgets=budgets)
-            decision = decide(policy, requests, now=now.timestamp())
-            if decision.verdict != "no":
-                _charge(connection, workspace, policy, requests[0])
-    return decision
+    view = None
+    if any(may_cover_models(budget.subject) for budget in covering):
+        view = user_scope_view(workspace.ignoring_broken_files(workspace.load))
+        for warning in unpriced_warnings(workspace, view, covering):
+            logging.getLogger("ambit").warning(warning)
+
+    def decide_and_charge(connection: Connection) -> Decision:
+        now = datetime.now(UTC)
+        current = policy._replace(budgets=list(current_budgets(connection, workspace, view, now)))
+        decision = decide(current, requests, now=now.timestamp())
+        if decision.verdict != "no":
+            _charge(connection, workspace, current, requests[0])
+        return decision
+
+    return decide_and_charge
 
 
 def _charge(

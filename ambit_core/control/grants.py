@@ -29,7 +29,7 @@ from ambit_core.control.rules import (
 )
 from ambit_core.control.scope_spelling import ScopeReader, lacks_targets, unmatchable
 from ambit_core.graph.model import ACTION
-from ambit_core.policy.model import ADMINISTER, Grant
+from ambit_core.policy.model import ADMINISTER, Grant, epoch_seconds
 from ambit_core.policy.scopes import DEFAULT_BRANCH, USUAL_DEFAULTS
 from ambit_core.policy.snapshot import forget_last_policies, is_on_a_server
 from ambit_core.store.authority import (
@@ -113,7 +113,7 @@ def could_loosen(grant: Grant, defaults: Mapping[str, Mode]) -> bool:
 
 def describe_grant(grant: Grant, project: str | None = None, host: str | None = None) -> str:
     """Put a grant into words, such as "git.push is forbidden on branch:main"."""
-    until = grant.expires and datetime.fromtimestamp(grant.expires, UTC).astimezone()
+    until = grant.expires and datetime.fromtimestamp(epoch_seconds(grant.expires), UTC).astimezone()
     parts = (
         f"{grant.subject.removeprefix(ACTION)} {_MODE_PHRASES[grant.mode]}",
         grant.scope and f"on {grant.scope}",
@@ -358,7 +358,9 @@ def _stored_row(view: View, stored: StoredGrant) -> GrantRow:
 
 
 def _row(view: View, grant: Grant, number: int | None, project: str | None, note: str) -> GrantRow:
-    expires = None if grant.expires is None else datetime.fromtimestamp(grant.expires, UTC)
+    expires = (
+        None if grant.expires is None else datetime.fromtimestamp(epoch_seconds(grant.expires), UTC)
+    )
     return GrantRow(
         number,
         grant.subject,

@@ -75,6 +75,8 @@ class ProposalService:
     keys: Keyring
     host: str
     project: str
+    allows_self_approval: bool = True
+    """Whether the actor of a call may be the one who approves it."""
 
     @classmethod
     def of(cls, workspace: "Workspace") -> "ProposalService":
@@ -183,11 +185,6 @@ class ProposalService:
         approver, expiry = proposal.approval.approver, proposal.approval.expiry
         approval = self.keys.approve(proposal.id, proposal.hash, approver, expiry)
         return attrs.evolve(proposal, approval=approval)
-
-    def find_approved(self, connection: Connection, topics: Sequence[str]) -> Proposal | None:
-        """Return a proposal on one of these topics whose approval can be spent, if there is one."""
-        waiting = load_proposals(connection, self.host, topic=topics, state=["approved"])
-        return next((each for each in waiting if self.void_reason(connection, each) is None), None)
 
 
 @attrs.frozen
@@ -386,6 +383,8 @@ class ProposalView:
     by_hand: tuple[str, ...] = ()
     """The steps that the person must take, because no edit to a config can."""
     notes: tuple[str, ...] = ()
+    actor: str | None = None
+    """The user, program or runtime that makes the call, or None if the proposal is not a call."""
 
 
 @attrs.frozen
@@ -450,9 +449,11 @@ def _with_call(view: ProposalView, proposal: Proposal) -> ProposalView:
     asks = (f"{each['action']} {each['target'] or ''}".strip() for each in call["asks"])
     steps = [f"Let {call['actor']} call {call['tool']} once, with:"]
     steps += [f"{name}: {redact_value(name, value)}" for name, value in call["arguments"].items()]
+    steps += [f"Only for this {name}: {each}" for name, each in call.get("binding", {}).items()]
     irreversible = f"Ambit cannot undo what the call does: {', '.join(asks) or call['tool']}."
+    actor = call["actor"]
     return attrs.evolve(
-        view, steps=tuple(steps), runtime=call["actor"], irreversible=(irreversible,)
+        view, steps=tuple(steps), runtime=actor, actor=actor, irreversible=(irreversible,)
     )
 
 

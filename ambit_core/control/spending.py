@@ -5,23 +5,22 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
 import attrs
 
 from ambit_core._base.errors import AmbitError
+from ambit_core._base.times import period_around
 from ambit_core.policy.model import Budget
 from ambit_core.policy.scopes import covers
-from ambit_core.store.authority import BudgetPeriod, StoredBudget, load_budgets, spent_since
+from ambit_core.store.authority import StoredBudget, load_budgets, spent_since
 from ambit_core.store.database import Connection
 from ambit_core.workspace.state import Workspace
 
 if TYPE_CHECKING:
     from ambit_core.workspace.views.view import View
-
-_MONTHS = {"month": 1, "quarter": 3, "year": 12}
 
 _MODEL_KINDS = ("model", "provider")
 _MODEL_FAMILIES = ("opus", "sonnet", "haiku")
@@ -54,23 +53,6 @@ def parse_amount(value: float | str) -> float:
     return amount
 
 
-def period_around(period: BudgetPeriod, now: datetime) -> tuple[datetime, datetime]:
-    """Return the start and end of the local calendar period around `now`. Weeks start on Monday."""
-    today = now.astimezone().date()
-    if period in _MONTHS:
-        months = _MONTHS[period]
-        first = (today.year * 12 + today.month - 1) // months * months
-        start, end = (date(month // 12, month % 12 + 1, 1) for month in (first, first + months))
-    else:
-        start = today - timedelta(days=today.weekday() if period == "week" else 0)
-        end = start + timedelta(days=7 if period == "week" else 1)
-    return _midnight(start), _midnight(end)
-
-
-def _midnight(day: date) -> datetime:
-    return datetime.combine(day, time.min).astimezone()
-
-
 def current_budgets(
     connection: Connection, workspace: Workspace, view: View | None, now: datetime
 ) -> Iterator[Budget]:
@@ -80,7 +62,7 @@ def current_budgets(
     """
     for budget in load_budgets(connection, workspace.host):
         start, end = period_around(budget.period, now)
-        spent = spent_since(connection, workspace.host, budget, start)
+        spent = spent_since(connection, workspace.host, budget.subject, budget.scope, start)
         spent += model_spending(connection, workspace, view, budget, start).cost
         yield Budget(budget.subject, budget.limit, budget.scope, spent, end.timestamp())
 

@@ -8,7 +8,7 @@ import attrs
 
 from ambit_core._base.activity import RecordedSpan, TimeRange
 from ambit_core._base.errors import UnknownIdError
-from ambit_core.control.spending import period_around
+from ambit_core._base.times import period_around
 from ambit_core.ledger.tokens import PriceList, price_list
 from ambit_core.store.responses import Basis, ModelUse, load_use, span_of_responses, sum_totals
 from ambit_core.workspace.projects import load_projects

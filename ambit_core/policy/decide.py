@@ -6,7 +6,7 @@ This is pure: the policy and the time are arguments. docs/gate.md states the rul
 from __future__ import annotations
 
 from ambit_core._base.modes import MODES, VERDICTS
-from ambit_core.policy.model import ADMINISTER, Decision, Grant, shortened
+from ambit_core.policy.model import ADMINISTER, Decision, Grant, epoch_seconds, shortened
 from ambit_core.policy.scopes import DEFAULT_BRANCH, covers
 
 TYPE_CHECKING = False
@@ -108,9 +108,11 @@ def _decide(policy: Policy, request: ActionRequest, now: float) -> Decision:
         grant
         for grant in policy.grants
         if grant.subject in subjects
-        and (grant.expires is None or now < grant.expires)
+        and (grant.expires is None or now < epoch_seconds(grant.expires))
         and grant.actor in (None, request.actor)
     ]
+    if outgrown := [g for g in applicable if g.up_to is not None and _is_outgrown(g, request)]:
+        applicable = [grant for grant in applicable if grant not in outgrown]
     trusted = [grant for grant in applicable if grant.trusted]
     in_force = [grant for grant in trusted if not (is_failing and grant.mode == "autonomous")]
     ruling = _find_ruling(policy, request, subjects, in_force)
@@ -118,6 +120,8 @@ def _decide(policy: Policy, request: ActionRequest, now: float) -> Decision:
         untrusted = [grant for grant in applicable if not grant.trusted]
         with_project = _find_ruling(policy, request, subjects, in_force + untrusted)
         ruling = max(ruling, with_project, key=lambda each: each.strictness)
+    if outgrown and ruling.mode != "forbidden":
+        ruling = _ruling_over_limit(request, subjects, outgrown, ruling)
     if ruling.mode != "forbidden" and (refusal := _over_budget(policy, request, now)):
         return refusal
     reason = f"{_describe(request)} {_MODE_PHRASES[ruling.mode]}, by {ruling.rule}."
@@ -151,6 +155,28 @@ def _find_ruling(
     return ruling
 
 
+def _is_outgrown(grant: Grant, request: ActionRequest) -> bool:
+    """Return whether a request spends more than the grant's `up_to`, or an unknown amount."""
+    return request.spend is None or not request.spend <= (grant.up_to or 0)
+
+
+def _ruling_over_limit(
+    request: ActionRequest, subjects: dict[str, int], outgrown: Sequence[Grant], ruling: _Ruling
+) -> _Ruling:
+    """Ask about a spend over a grant's `up_to`, unless a grant that is as specific has decided.
+
+    Otherwise a default or a broader grant would let through what the limit was meant to stop.
+    """
+
+    def rank(grant: Grant | None) -> tuple[int, int]:
+        return (subjects[grant.subject], len(grant.scope or "")) if grant else (-1, 0)
+
+    for grant in outgrown:
+        if rank(grant) > rank(ruling.grant) and (request.target is None or _covers(grant, request)):
+            return _Ruling("confirm", f"the limit of {grant.up_to:,.2f} in {grant.rule}", grant)
+    return ruling
+
+
 def _default_ruling(policy: Policy, request: ActionRequest) -> _Ruling:
     if request.routine and not _is_leased(request):
         return _Ruling("autonomous", "the default for build output and temporary files")
@@ -181,7 +207,8 @@ def _over_budget(policy: Policy, request: ActionRequest, now: float) -> Decision
     if request.spend is None and policy.defaults.get(request.action or "") == "autonomous":
         return None  # A read costs nothing, however much has been spent.
     for budget in budgets_for(policy, request):
-        spent = 0 if budget.resets is not None and now >= budget.resets else budget.spent
+        has_reset = budget.resets is not None and now >= epoch_seconds(budget.resets)
+        spent = 0 if has_reset else budget.spent
         left = round(budget.limit - spent, 6)
         # The comparison is negated so that a spend of NaN is refused too.
         if not 0 <= (request.spend or 0) <= left:

@@ -19,15 +19,18 @@ class Grant(NamedTuple):
     """A rule that lets something run unasked, makes it ask first, or forbids it."""
 
     subject: str
-    """An action, a capability, an entry, or one tool of a server (`mcp:github/delete_file`)."""
+    """An action, a capability, an entry, or one tool of a server (`mcp:github/delete_file`).
+
+    A `Gate` also takes a pattern such as `payments.*`, which ranks as a capability does.
+    """
     mode: modes.Mode
     """Whether the subject runs unasked, needs a person's approval, or is forbidden."""
     scope: str | None = None
     """The targets that the grant covers, such as `branch:release/*`. None covers all of them."""
     actor: str | None = None
     """The only runtime or program that the grant applies to. None applies it to every actor."""
-    expires: float | None = None
-    """When the grant ends, in seconds since the epoch. None means that it never does."""
+    expires: modes.Moment | None = None
+    """When the grant ends, as a datetime or in seconds since the epoch. None means never."""
     rule: str = "a grant"
     """The name by which a decision refers to this grant."""
     change: str = ""
@@ -38,6 +41,8 @@ class Grant(NamedTuple):
     """The scopes inside `scope` that the grant does not cover."""
     is_unclear: bool = False
     """Whether the scope cannot be understood, so that any target may be the one that was meant."""
+    up_to: float | None = None
+    """The largest spend of one call that the grant covers. None covers any call."""
 
 
 class Budget(NamedTuple):
@@ -51,8 +56,13 @@ class Budget(NamedTuple):
     """The targets whose spending counts. None counts all of them."""
     spent: float = 0.0
     """How much has been spent so far."""
-    resets: float | None = None
-    """When `spent` stops counting, in seconds since the epoch. None means that it always counts."""
+    resets: modes.Moment | None = None
+    """When `spent` stops counting, as a datetime or in seconds since the epoch. None is never."""
+    period: modes.Period | None = None
+    """How often the limit starts afresh. None means that it never does.
+
+    A name from "hour" to "year" is a calendar period in UTC. A `timedelta` is a sliding window.
+    """
 
 
 class Policy(NamedTuple):
@@ -116,6 +126,11 @@ class Decision(NamedTuple):
     """What that action acts on, or None if that is not known."""
     proposal: str | None = None
     """The id of the draft that a person can approve, or of the approval that let the call pass."""
+
+
+def epoch_seconds(moment: modes.Moment) -> float:
+    """Return a time in seconds since the epoch. A datetime with no zone is local time."""
+    return moment if isinstance(moment, int | float) else moment.timestamp()
 
 
 def shortened(command: str, length: int, mark: str) -> str:

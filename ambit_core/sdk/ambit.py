@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +18,7 @@ from ambit_core.runtimes.machine import Machine, this_machine
 from ambit_core.sdk.answers import Answers
 from ambit_core.sdk.changes import Changes
 from ambit_core.sdk.permissions import Permissions
+from ambit_core.store.location import URL, Engine, store_location
 from ambit_core.workspace import checks, reports
 from ambit_core.workspace.state import FileLocations, Workspace
 
@@ -43,7 +43,7 @@ class Ambit(Answers, Permissions, Changes):
         *,
         home: StrPath | None = None,
         project: StrPath | None = None,
-        db: StrPath | None = None,
+        db: StrPath | URL | Engine | None = None,
         tree: Tree | StrPath | None = None,
     ) -> Self:
         """Open a person's setup, as seen from one project.
@@ -52,10 +52,11 @@ class Ambit(Answers, Permissions, Changes):
             home: The home folder whose configs are read. The default is the user's own.
             project: The folder to look from. The default is the working directory.
             db: The store, as a path, a SQLAlchemy URL or ":memory:". The default is `AMBIT_DB`,
-                else a file in the home folder.
+                else a file in the home folder. Given your own SQLAlchemy engine or URL object,
+                Ambit keeps its tables beside yours, under names that start with `ambit_`.
             tree: A custom tree or its file. The default is `AMBIT_TREE`, else Ambit's own tree.
         """
-        location = None if db is None else os.fspath(db)
+        location = None if db is None else store_location(db)
         return cls(Workspace(this_machine(home, project), location, tree, recover=_recover))
 
     @classmethod
@@ -269,9 +270,16 @@ class Ambit(Answers, Permissions, Changes):
         """
         return control.blocked_work.record_failure(self._workspace, tool, message, runtime)
 
-    def verify_audit(self) -> control.audit.AuditCheck:
-        """Check that no record of this host's audit trail was edited or removed."""
-        return control.audit.verify_audit(self._workspace)
+    def verify_audit(self, *, gate_keys: Sequence[bytes] = ()) -> control.audit.AuditCheck:
+        """Check that no record of this host's audit trail was edited or removed.
+
+        Args:
+            gate_keys: The keys of a `Gate` that uses this store, to verify its trail instead.
+
+        Raises:
+            AmbitError: `gate_keys` are given, and no gate has a trail in this store.
+        """
+        return control.audit.verify_audit(self._workspace, gate_keys)
 
     def rotate_key(
         self, *, consent: control.grants.Consent | None = None

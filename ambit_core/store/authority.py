@@ -103,11 +103,11 @@ def delete_budget(connection: sa.Connection, host: str, budget: StoredBudget) ->
 
 
 def spent_since(
-    connection: sa.Connection, host: str, budget: StoredBudget, start: datetime
+    connection: sa.Connection, host: str, subject: str, scope: str | None, start: datetime
 ) -> float:
-    """Return the total recorded against `budget` since `start`."""
+    """Return the total recorded since `start` against the budget with this subject and scope."""
     total = sa.select(sa.func.sum(spends.c.millionths)).where(spends.c.at >= start)
-    key = _budget_key(host, budget.subject, budget.scope)
+    key = _budget_key(host, subject, scope)
     return int(connection.scalar(total.filter_by(**key)) or 0) / _MILLION
 
 

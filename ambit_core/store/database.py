@@ -8,8 +8,9 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -19,6 +20,7 @@ from ambit_core._base.locations import IN_MEMORY
 from ambit_core.store import tables
 from ambit_core.store.private_files import make_private_folder
 from ambit_core.store.schema import RESTORE, DamagedTimeError, Schema
+from ambit_core.store.table_prefix import TablePrefix
 
 Connection = sa.Connection
 """The type of an open transaction, for modules that may not import SQLAlchemy."""
@@ -55,10 +57,14 @@ class Database:
         location: str,
         on_write: Callable[[], None] = lambda: None,
         schema: Schema = tables.SCHEMA,
+        *,
+        engine: sa.Engine | None = None,
+        is_shared: bool = False,
     ) -> None:
         """Open the store, and create or migrate its tables.
 
         `on_write` is called at the start of each `writing()` transaction, while the lock is held.
+        `engine` and `is_shared` are those of a `StoreLocation`.
         """
         self._on_write = on_write
         self._schema = schema
@@ -69,8 +75,11 @@ class Database:
         self._lock = threading.RLock()
         self._is_durable, self._refusal = True, ""
         self._lock_timeout: float = LOCK_WAIT_SECONDS
+        self._is_borrowed, self._is_shared = engine is not None, is_shared
+        self._prefix: TablePrefix | None = None
         with self._translating_errors():
-            self._engine = self._sqlite_engine(url) if self._is_sqlite else _postgresql_engine(url)
+            make_engine = self._sqlite_engine if self._is_sqlite else _postgresql_engine
+            self._engine = engine or make_engine(url)
         try:
             self._prepare()
         except BaseException:
@@ -79,7 +88,8 @@ class Database:
         self._inode = self._current_inode()
 
     def close(self) -> None:
-        self._engine.dispose()
+        if not self._is_borrowed:
+            self._engine.dispose()
 
     def has_moved(self) -> bool:
         """Return whether the store's file was deleted, emptied or replaced after it was opened."""
@@ -137,6 +147,7 @@ class Database:
         if not self._path:
             return
         with self._lock, self._translating_errors(), self._engine.connect() as connection:
+            _end_implicit_transaction(connection)
             connection.exec_driver_sql("VACUUM")
             if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                 raise StoreError(
@@ -151,7 +162,7 @@ class Database:
 
     def _set_lock_timeout(self, seconds: float) -> None:
         self._lock_timeout = seconds
-        if self._is_sqlite:
+        if self._is_sqlite and not self._is_borrowed:
             with self.reading() as connection:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
 
@@ -160,21 +171,38 @@ class Database:
         if writes and self._refusal:
             raise StoreError(self._refusal)
         with self._lock, self._translating_errors(), self._engine.begin() as connection:
+            if self._prefix:
+                self._prefix.apply_to(connection)
             if self._is_sqlite:
-                if writes and durable != self._is_durable:
-                    connection.exec_driver_sql(
-                        f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}"
-                    )
-                    self._is_durable = durable
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-            elif writes:
-                connection.exec_driver_sql(
-                    f"SET LOCAL lock_timeout = {int(self._lock_timeout * 1000)}"
-                )
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRESQL_WRITE_LOCK)))
+                self._begin_on_sqlite(connection, writes, durable)
+                is_autocommit = getattr(_driver(connection), "autocommit", None) is True
             else:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield connection
+                is_autocommit = bool(_driver(connection).autocommit)
+            with _ending_by_hand(connection) if is_autocommit else nullcontext():
+                if not self._is_sqlite:
+                    self._begin_on_postgresql(connection, writes, is_autocommit)
+                yield connection
+
+    def _begin_on_sqlite(self, connection: sa.Connection, writes: bool, durable: bool) -> None:
+        if self._is_borrowed:
+            _end_implicit_transaction(connection)
+        elif writes and durable != self._is_durable:
+            connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            self._is_durable = durable
+        # A caller's engine has a timeout of its own, which may be short.
+        patience = self._lock_timeout if self._is_borrowed else 0
+        _retry_while_busy(connection, "BEGIN IMMEDIATE" if writes else "BEGIN", patience)
+
+    def _begin_on_postgresql(
+        self, connection: sa.Connection, writes: bool, is_autocommit: bool
+    ) -> None:
+        # At any higher level, a writer would not see what was committed while it waited.
+        level = "READ COMMITTED" if writes else "REPEATABLE READ"
+        verb = "BEGIN" if is_autocommit else "SET TRANSACTION"
+        connection.exec_driver_sql(f"{verb} ISOLATION LEVEL {level}")
+        if writes:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {int(self._lock_timeout * 1000)}")
+            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_POSTGRESQL_WRITE_LOCK)))
 
     def _sqlite_engine(self, url: sa.URL) -> sa.Engine:
         if self._path and not os.path.exists(self._path):
@@ -190,32 +218,30 @@ class Database:
 
     def _prepare(self) -> None:
         """Create or migrate the tables, unless they are current."""
-        if self._is_sqlite and not self._path:
+        if self._is_sqlite and not (self._path or self._is_borrowed):
             with self.appending() as connection:
                 self._schema.metadata.create_all(connection)
             return
         with self.reading() as connection:
-            if self._schema.is_current(connection, self.label):
+            if self._is_current(connection):
                 return
-        if self._is_sqlite:
-            self._use_write_ahead_log()
+        if self._is_sqlite and not (self._is_borrowed or self._prefix):
+            with self._translating_errors(), self._engine.connect() as connection:
+                # SQLite does not wait for the lock when two processes change the mode at once.
+                _retry_while_busy(connection, "PRAGMA journal_mode=WAL", LOCK_WAIT_SECONDS)
         with _MIGRATING, self.appending() as connection:
             self._on_write()
-            if not self._schema.is_current(connection, self.label):
+            if not self._is_current(connection):
                 self._schema.bring_up_to_date(connection)
 
-    def _use_write_ahead_log(self) -> None:
-        # SQLite does not wait for the lock when two processes change the journal mode at once.
-        deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        with self._translating_errors(), self._engine.connect() as connection:
-            while True:
-                try:
-                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                    return
-                except sa.exc.OperationalError as error:
-                    if not _is_busy(error) or time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.02)
+    def _is_current(self, connection: sa.Connection) -> bool:
+        """Return whether the tables are current, and from now on call them by their names."""
+        plain = connection.dialect = self._engine.dialect
+        state = self._schema.state_of(connection, self.label, is_shared=self._is_shared)
+        self._prefix = TablePrefix(plain, self._schema.metadata) if state.is_prefixed else None
+        if self._prefix:
+            self._prefix.apply_to(connection)
+        return state.is_current
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
@@ -226,6 +252,10 @@ class Database:
             reason = str(error.orig).strip().partition("\n")[0]
             raise StoreError(
                 f"Cannot use the store at {self.label}: {reason}. {self._advice_for(error)}"
+            ) from error
+        except sa.exc.TimeoutError as error:
+            raise StoreError(
+                f"Cannot use the store at {self.label}: its engine has no connection to spare."
             ) from error
         except (json.JSONDecodeError, DamagedTimeError) as error:
             raise StoreError(
@@ -241,7 +271,8 @@ class Database:
     def _advice_for(self, error: sa.exc.DBAPIError) -> str:
         if not self._is_sqlite:
             # Switching to another store is bad advice, as it would lack the person's grants.
-            return "Check the server and the URL in AMBIT_DB, and try again."
+            where = "its URL" if self._is_shared else "the URL in AMBIT_DB"
+            return f"Check the server and {where}, and try again."
         code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
             return f"It and its folder must be writable, even to read it. {self._schema.elsewhere}"
@@ -284,8 +315,41 @@ def _url_of(location: str) -> sa.URL:
     return url
 
 
-def _is_busy(error: sa.exc.OperationalError) -> bool:
-    return getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+def _driver(connection: sa.Connection) -> Any:
+    return connection.connection.dbapi_connection
+
+
+def _end_implicit_transaction(connection: sa.Connection) -> None:
+    """End the transaction that a caller's SQLite engine may begin by itself, without the lock."""
+    if not connection.in_transaction():
+        connection.begin()
+    if _driver(connection).in_transaction:
+        connection.exec_driver_sql("ROLLBACK")
+
+
+@contextmanager
+def _ending_by_hand(connection: sa.Connection) -> Iterator[None]:
+    """Commit or roll back in SQL, which a driver in autocommit mode may not do when it is told."""
+    try:
+        yield
+        connection.exec_driver_sql("COMMIT")
+    except BaseException:
+        with suppress(sa.exc.SQLAlchemyError):
+            connection.exec_driver_sql("ROLLBACK")
+        raise
+
+
+def _retry_while_busy(connection: sa.Connection, statement: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            connection.exec_driver_sql(statement)
+            return
+        except sa.exc.OperationalError as error:
+            is_busy = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
+            if not is_busy or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
 
 
 def count_rows(connection: sa.Connection) -> dict[str, int]:
@@ -317,6 +381,7 @@ def replace_rows(source: sa.Connection, target: sa.Connection) -> None:
 
 def _resume_numbering(connection: sa.Connection, column: sa.Column[int]) -> None:
     """Move a PostgreSQL sequence past the numbers that were copied into its column."""
-    sequence = sa.func.pg_get_serial_sequence(column.table.name, column.name)
+    table = connection.dialect.identifier_preparer.quote(column.table.name)
+    sequence = sa.func.pg_get_serial_sequence(table, column.name)
     highest = sa.select(sa.func.coalesce(sa.func.max(column), 0)).scalar_subquery()
     connection.execute(sa.select(sa.func.setval(sequence, highest + 1, False)))

@@ -15,7 +15,7 @@ metadata = sa.MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_
 
 SCHEMA = Schema(
     metadata,
-    revision="0012",
+    revision="0013",
     version_table="ambit_version",
     migrations=Path(__file__).parent / "migrations",
     elsewhere=f"Point AMBIT_DB at a new file or an empty database. {WITHOUT_STORE}",
@@ -271,6 +271,7 @@ spends = _log_table(
     sa.Column("subject", sa.Text, nullable=False),
     sa.Column("scope", sa.Text, nullable=False),
     sa.Column("millionths", sa.BigInteger, nullable=False),
+    sa.Index(None, "host", "subject", "scope", "at"),
 )
 
 proposals = _log_table(

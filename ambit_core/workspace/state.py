@@ -33,6 +33,7 @@ from ambit_core.policy.snapshot import remove_snapshots
 from ambit_core.policy.statusline_cache import update_counts
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.machine import Machine
+from ambit_core.store.location import StoreLocation
 from ambit_core.store.private_files import load_host, load_keys
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ class Workspace:
 
     Args:
         machine: The machine whose configs are read.
-        database: The store's path or URL, in place of the default.
+        database: The store's location, in place of the default.
         tree: A custom tree or its file, in place of the default.
         is_sample: Whether the setup is made up, so that nothing in it may be run or changed.
         recover: A function that cleans up after a killed command and returns messages for the
@@ -113,13 +114,19 @@ class Workspace:
     def __init__(
         self,
         machine: Machine,
-        database: str | None = None,
+        database: StoreLocation | str | None = None,
         tree: Tree | StrPath | None = None,
         *,
         is_sample: bool = False,
         recover: Callable[[Workspace], list[str]] | None = None,
     ) -> None:
-        given = {"AMBIT_DB": database, "AMBIT_TREE": None if isinstance(tree, Tree) else tree}
+        self._store = (
+            database if isinstance(database, StoreLocation) else StoreLocation(database or "")
+        )
+        given = {
+            "AMBIT_DB": self._store.text,
+            "AMBIT_TREE": None if isinstance(tree, Tree) else tree,
+        }
         variables = {name: os.fspath(value) for name, value in given.items() if value}
         self.machine = machine
         self.locations = locate(str(machine.home), {**machine.overrides, **variables})
@@ -158,7 +165,12 @@ class Workspace:
         """Return the store, opening it on first use."""
         if self._in_memory:
             return store.database.Database(IN_MEMORY)
-        database = store.database.Database(self.locations.database, on_write=self._on_write)
+        database = store.database.Database(
+            self.locations.database,
+            self._on_write,
+            engine=self._store.engine,
+            is_shared=self._store.is_shared,
+        )
         self._has_written = False  # Making the tables changes nothing that the status line shows.
         return database
 

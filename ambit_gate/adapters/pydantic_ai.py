@@ -1,12 +1,12 @@
 """The gate as a Pydantic AI capability. An "ask" is a deferred tool request."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
-from anyio import to_thread
-
-from ambit_gate.adapters._shared import needs_extra, refusal, request_for
+from ambit_gate.adapters._shared import GatedCall, actor_in, needs_extra
 from ambit_gate.gate import Gate
+from ambit_gate.tools import read
 
 with needs_extra("pydantic-ai"):
     from pydantic_ai import ApprovalRequired, RunContext, ToolCallPart, ToolDefinition
@@ -20,9 +20,12 @@ class GateCapability(AbstractCapability[Any]):
 
     Args:
         gate: The gate that judges the calls.
+        actor: The user of the run, or a function that finds them in its `RunContext`. The default
+            is the run's `user_id`. With none, an approval holds for the run's conversation alone.
     """
 
     gate: Gate
+    actor: str | Callable[[RunContext[Any]], object] | None = field(default=None, kw_only=True)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -52,10 +55,28 @@ class GateCapability(AbstractCapability[Any]):
             ApprovalRequired: The call waits for a person. The metadata is an `ApprovalRequest`.
             ToolFailed: The gate refuses the call.
         """
-        if not ctx.tool_call_approved:
-            request = await to_thread.run_sync(request_for, self.gate, call.tool_name, args)
-            if request:
-                raise ApprovalRequired(metadata=dict(request))
-        if reason := await to_thread.run_sync(refusal, self.gate, call.tool_name, args):
+        gated = GatedCall(
+            self.gate,
+            call.tool_name,
+            _OneModel(args) if len(args) == 1 else args,
+            f"conversation {ctx.conversation_id or ctx.run_id}",
+            lambda: ctx.user_id if self.actor is None else actor_in(self.actor, ctx),
+        )
+        if not ctx.tool_call_approved and (request := await gated.aquestion()):
+            raise ApprovalRequired(metadata=dict(request))
+        if reason := await gated.arefusal():
             raise ToolFailed(reason)
         return args
+
+
+class _OneModel(dict[str, Any]):
+    """The arguments of a tool that takes one model, whose fields can also be looked up by name.
+
+    Pydantic AI shows those fields as the tool's own parameters, so a `target` may well name one.
+    """
+
+    def __missing__(self, name: str) -> object:
+        [model] = self.values()
+        fields = getattr(type(model), "model_fields", {})
+        aliased = (key for key, each in fields.items() if name == each.validation_alias)
+        return read("argument", next(aliased, name), model)

@@ -29,6 +29,7 @@ def rewriting(changes):
 
 class Loop:
     tool = "mcp__bank__wire"
+    actor = None
 
     def __init__(self, bank, root, *, sync):
         self.bank, self.cli = bank, OfflineCli(root)
@@ -53,7 +54,9 @@ class Loop:
             allowed_tools=[self.tool],
             hooks=rewriting(changes),
         )
-        self.result = asyncio.run(converse(gated_options(gate, options, resume=paused)))
+        self.result = asyncio.run(
+            converse(gated_options(gate, options, resume=paused, actor=self.actor))
+        )
         if self.result.deferred_tool_use is None:
             return []
-        return [asyncio.run(approval_request(gate, self.result))]
+        return [asyncio.run(approval_request(gate, self.result, actor=self.actor))]

@@ -1,4 +1,5 @@
 import asyncio
+from uuid import uuid4
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware
@@ -8,8 +9,6 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from ambit_gate.adapters.langchain import GateMiddleware
-
-CONFIG = {"configurable": {"thread_id": "1"}}
 
 
 class Model(GenericFakeChatModel):
@@ -36,12 +35,13 @@ class Rewrite(AgentMiddleware):
 
 class Loop:
     tool = "wire"
+    actor = None
 
     def __init__(self, bank, root, *, sync):
         self.bank, self.sync, self.saver = bank, sync, InMemorySaver()
 
     def start(self, gate, *calls):
-        self.model = model_calling(*calls)
+        self.model, self.thread = model_calling(*calls), uuid4()
         return self.run(gate, {"messages": [("user", "go")]}, {})
 
     def resume(self, gate, **changes):
@@ -53,8 +53,9 @@ class Loop:
         agent = create_agent(
             self.model, [self.bank.wire], middleware=middleware, checkpointer=self.saver
         )
+        config = {"configurable": {"thread_id": str(self.thread), "actor": self.actor}}
         self.result = (
-            agent.invoke(given, CONFIG) if self.sync else asyncio.run(agent.ainvoke(given, CONFIG))
+            agent.invoke(given, config) if self.sync else asyncio.run(agent.ainvoke(given, config))
         )
         return [pause.value for pause in self.result.get("__interrupt__", [])]
 

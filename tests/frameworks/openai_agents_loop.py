@@ -1,5 +1,6 @@
 import asyncio
 import json
+from uuid import uuid4
 
 from agents import Agent, Runner, RunState, function_tool, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message, function_call
@@ -10,12 +11,13 @@ set_tracing_disabled(True)
 
 
 def model_calling(*calls):
-    calls = [function_call("wire", each, call_id=f"c{n}") for n, each in enumerate(calls)]
+    calls = [function_call("wire", each, call_id=uuid4().hex) for each in calls]
     return ScriptedModel([calls, [assistant_message("done")]])
 
 
 class Loop:
     tool = "wire"
+    actor = None
 
     def __init__(self, bank, root, *, sync):
         self.bank, self.sync = bank, sync
@@ -35,21 +37,28 @@ class Loop:
             state = json.loads(stored)
             state["context"]["tool_invocations"] = {}
             stored = json.dumps(state)
-        state = asyncio.run(RunState.from_string(agent, stored))
+        state = asyncio.run(
+            RunState.from_string(agent, stored, context_override={"user": self.actor})
+        )
         for item in state.get_interruptions():
             state.approve(item)
         return self.run(gate, agent, state)
 
     def agent(self, gate):
-        tools = gated_tools(gate, [function_tool(self.bank.wire)])
+        actor = self.actor and (lambda run: run.context["user"])
+        tools = gated_tools(gate, [function_tool(self.bank.wire)], actor=actor)
         return Agent(name="teller", model=self.model, tools=tools)
 
     def run(self, gate, agent, given):
         with asyncio.Runner() as loop:  # It closes the loop that run_sync would leave open.
-            self.result = (
-                Runner.run_sync(agent, given) if self.sync else loop.run(Runner.run(agent, given))
-            )
-            return [loop.run(approval_request(gate, item)) for item in self.result.interruptions]
+            start = {"context": {"user": self.actor}} if isinstance(given, str) else {}
+            if self.sync:
+                self.result = Runner.run_sync(agent, given, **start)
+            else:
+                self.result = loop.run(Runner.run(agent, given, **start))
+            known = {"context": self.result.context_wrapper} if self.actor else {}
+            items = self.result.interruptions
+            return [loop.run(approval_request(gate, item, **known)) for item in items]
 
     def told(self):
         items = self.result.to_input_list()

@@ -26,6 +26,7 @@ def model_calling(*calls):
 
 class Loop:
     tool = "wire"
+    actor = None
 
     def __init__(self, bank, root, *, sync):
         self.bank, self.sync = bank, sync
@@ -44,6 +45,7 @@ class Loop:
         return self.run(gate, message_history=history, deferred_tool_results=results)
 
     def run(self, gate, **given):
+        given["user_id"] = self.actor
         agent = Agent(
             self.model,
             tools=[self.bank.wire],

@@ -33,10 +33,10 @@ def run_bash(gate, cli):
     from tests.frameworks.claude_agent_loop import converse
     from tests.frameworks.offline_cli import bash
 
-    def run(command, *, before=(), **settings):
+    def run(command, *, before=(), actor=None, **settings):
         cli.play(*before, bash(command))
         options = ClaudeAgentOptions(**cli.options, tools=["Bash", "Agent"], **settings)
-        return asyncio.run(converse(gated_options(gate, options)))
+        return asyncio.run(converse(gated_options(gate, options, actor=actor)))
 
     return run
 
@@ -69,9 +69,9 @@ def test_what_the_permission_prompt_rewrites_is_judged(run_bash, cli, plan, comm
 def test_a_subagent_is_told_the_proposal_and_may_repeat_the_call(run_bash, gate, cli, plan):
     task = {"description": "Tidy", "prompt": "Tidy up.", "run_in_background": False}
     delegate = {"calls": [{"name": "Agent", "input": task}]}
-    run_bash("rm -r notes", before=[delegate], allowed_tools=["Bash", "Agent"])
+    run_bash("rm -r notes", before=[delegate], actor="owner", allowed_tools=["Bash", "Agent"])
     assert plan.exists()
 
     gate.approve(re.search(r"once proposal (\S+) is", cli.record.read_text())[1], by="tester")
-    run_bash("rm -r notes", before=[delegate], allowed_tools=["Bash", "Agent"])
+    run_bash("rm -r notes", before=[delegate], actor="owner", allowed_tools=["Bash", "Agent"])
     assert not plan.exists()

@@ -26,6 +26,13 @@ def bank():
     return Bank()
 
 
+@pytest.fixture
+def other_loop(loop, tmp_path):
+    """A second run in the same framework, with a bank of its own."""
+    (tmp_path / "other").mkdir()
+    return type(loop)(Bank(), tmp_path / "other", sync=getattr(loop, "sync", False))
+
+
 @pytest.fixture(params=LOOPS)
 def loop(request, bank, tmp_path):
     name, style = request.param.split("-")
@@ -66,6 +73,25 @@ def test_an_approved_call_runs_once(loop, gate, bank):
     [again] = loop.start(gate, call)
     assert again["proposal"] != request["proposal"]
     assert len(bank.sent) == 1
+
+
+@pytest.mark.parametrize("actors", [(None, None), ("tenant", "lodger")], ids=["runs", "actors"])
+def test_one_run_cannot_spend_the_approval_of_another(loop, other_loop, gate, bank, actors):
+    loop.actor, other_loop.actor = actors
+    [mine], [theirs] = loop.start(gate, RENT), other_loop.start(gate, RENT)
+    assert [(each.id, each.actor) for each in gate.pending()] == [
+        (mine["proposal"], actors[0] or "the program"),
+        (theirs["proposal"], actors[1] or "the program"),
+    ]
+    gate.approve(mine["proposal"], by="tester")
+    assert other_loop.resume(gate) == loop.resume(gate) == []
+    assert (bank.sent, other_loop.bank.sent) == ([("landlord", 60)], [])
+
+
+def test_a_forbid_for_one_user_holds_in_their_run(loop, bank, gate_for):
+    loop.actor = "lodger"
+    gate = gate_for(Policy([Grant(ACTION, "forbidden", actor="lodger")]), loop.tool)
+    assert (loop.start(gate, RENT), bank.sent) == ([], [])
 
 
 def test_a_rejected_call_does_not_run(loop, gate, bank):

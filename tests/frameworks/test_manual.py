@@ -1,4 +1,4 @@
-"""The framework examples of docs/python.md, run as written with a person who says yes or no."""
+"""The framework examples of docs/embedding.md, run as written with a person who says yes or no."""
 
 import asyncio
 import importlib
@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.e2e, pytest.mark.parametrize("answer", ["yes", "no"])]
 
 def run_example(adapter, answer, argument, **names):
     """Run the opening block and the adapter's own. Return the questions that the person got."""
-    opening, *examples = (block.text for block in blocks(ROOT / "docs/python.md", "py"))
+    opening, *examples = (block.text for block in blocks(ROOT / "docs/embedding.md", "py"))
     [example] = (text for text in examples if f"adapters.{adapter} " in text)
     asked = []
     scope = {"input": lambda question: asked.append(question) or answer}

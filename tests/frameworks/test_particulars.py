@@ -1,13 +1,15 @@
 """Cases that arise in one framework alone."""
 
 import asyncio
+from importlib import import_module
 from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ambit_core._base.errors import AmbitError
-from tests.frameworks.bank import Bank
+from ambit_gate import Grant, Policy
+from tests.frameworks.bank import ACTION, Bank
 
 pytestmark = pytest.mark.e2e
 
@@ -89,3 +91,51 @@ def test_pydantic_ai_approvals_cover_validated_objects(text, runs, tmp_path, gat
     gate.approve(request["proposal"], by="tester")
     assert loop.resume(gate, note={"text": text}) == []
     assert bool(bank.sent) == runs
+
+
+class Transfer(BaseModel):
+    account: str = Field(alias="to")
+    amount: float
+
+
+@pytest.mark.parametrize("target", ["account", "to", "order.account"])
+def test_a_pydantic_ai_tool_that_takes_one_model_is_judged_by_its_fields(
+    target, tmp_path, gate_for
+):
+    from tests.frameworks.pydantic_ai_loop import Loop
+
+    class OrderBank(Bank):
+        def wire(self, order: Transfer) -> str:
+            return super().wire(order.amount, order.account)
+
+    gate, bank = gate_for(), OrderBank()
+    gate.register("wire", ACTION, target=target, spend="amount")
+    loop = Loop(bank, tmp_path, sync=True)
+    assert loop.start(gate, {"to": "offshore", "amount": 1}, {"to": "savings", "amount": 2}) == []
+    assert ("forbidden" in loop.told()[0], bank.sent) == (True, [("savings", 2)])
+
+
+@pytest.mark.parametrize("framework", ["langchain", "openai_agents"])
+def test_a_number_given_as_text_does_not_escape_a_forbid(framework, tmp_path, gate_for):
+    class NumberedBank(Bank):
+        def wire(self, amount: float, account: int) -> str:
+            """Send money."""
+            return super().wire(amount, account)
+
+    gate = gate_for(Policy([Grant(ACTION, "autonomous"), Grant(ACTION, "forbidden", "42")]))
+    bank = NumberedBank()
+    loop = import_module(f"tests.frameworks.{framework}_loop").Loop(bank, tmp_path, sync=True)
+    loop.start(gate, *({"account": each, "amount": 1} for each in ("042", "42.0", "43")))
+    assert bank.sent == [(43, 1)]
+
+
+def test_an_actor_that_cannot_be_found_refuses_the_call(gate_for, caplog):
+    from langchain.agents import create_agent
+
+    from ambit_gate.adapters.langchain import GateMiddleware
+    from tests.frameworks.langchain_loop import model_calling
+
+    bank, middleware = Bank(), GateMiddleware(gate_for(), actor=lambda run: run.context.user)
+    agent = create_agent(model_calling({"amount": 1}), [bank.wire], middleware=[middleware])
+    assert "could not judge" in agent.invoke({"messages": [("user", "go")]})["messages"][2].content
+    assert (bank.sent, "no attribute 'user'" in caplog.text) == ([], True)

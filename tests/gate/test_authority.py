@@ -3,7 +3,7 @@ from datetime import datetime
 import pytest
 
 from ambit_core import Ambit, AmbitError, UnknownIdError
-from ambit_core.control.spending import period_around
+from ambit_core._base.times import period_around
 from tests.support import configure, ids, on_terminal, stdio_server, without_terminal, write
 
 pytestmark = pytest.mark.usefixtures("setup")

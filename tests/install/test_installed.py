@@ -70,7 +70,7 @@ from ambit_core.{package}.tables import SCHEMA
 
 with sqlalchemy.create_engine("sqlite://").begin() as connection:
     SCHEMA.migrate(connection)
-    print(SCHEMA.is_current(connection, "it"))
+    print(SCHEMA.state_of(connection, "it", is_shared=False).is_current)
 """
     assert installed("python", "-c", code) == "True\n"
 

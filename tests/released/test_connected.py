@@ -11,6 +11,7 @@ import pytest
 from ambit_cli.root import cli
 from ambit_core import Ambit
 from ambit_gate import Blocked
+from ambit_gate.adapters._shared import GatedCall
 from tests.released.connected import (
     ANY_MACHINES_FOLDER,
     APPROVED,
@@ -197,6 +198,17 @@ def test_an_approved_call_of_an_agent_is_let_through_and_spent(hooks, ambit):
     [call] = (each for each in ambit.proposals().proposals if each.kind == "call")
     assert call.state == "applied"
     assert ambit.verify_audit().ok
+
+
+def test_a_run_that_paused_before_approvals_were_bound_goes_on_once(tmp_path):
+    def run(gate, thread):
+        return GatedCall(gate, *CANCEL, thread, actor=lambda: None).refusal()
+
+    with service_gate(tmp_path) as gate:
+        assert gate.challenge(*CANCEL, actor="customer").verdict == "ask"
+        assert run(gate, "thread 1") is None
+        gate.approve(gate.challenge(*CANCEL).proposal, by="owner")
+        assert "did not run" in run(gate, "thread 1")
 
 
 def test_an_approved_call_of_a_program_runs_once(tmp_path):
