@@ -11,6 +11,7 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["check"]
 
 AEGIS = ("@fuwasegu/aegis@1.7.0", "--omit=optional")  # Without its tagger's large runtime.
+EVERYTHING = "@modelcontextprotocol/server-everything@2026.8.31"
 
 
 @nox.session
@@ -78,6 +79,7 @@ def real_clients(session: nox.Session) -> None:
         "@google/gemini-cli@0.72.0",
         "opencode-ai@1.19.5",
         "@github/copilot@1.0.102",
+        EVERYTHING,
     )
     pytest = ("pytest", "--quiet", "-m", "e2e", "--ignore=tests/clients/test_inspector.py")
     if session.posargs:
@@ -109,10 +111,10 @@ def postgresql(session: nox.Session) -> None:
 
 @nox.session(tags=["e2e"])
 def inspector(session: nox.Session) -> None:
-    """Check the MCP server with the MCP Inspector, which needs a newer Node.js. Linux only."""
+    """Check the MCP server and the proxy with the MCP Inspector, on a newer Node. Linux only."""
     processor = "arm64" if platform.machine() == "aarch64" else "x64"
     node = f"node-linux-{processor}@22.24.0"  # What the package `node` fetches in its script.
-    npm_install(session, "@modelcontextprotocol/inspector@2.12.0", node)
+    npm_install(session, "@modelcontextprotocol/inspector@2.12.0", EVERYTHING, node)
     session.run("pytest", "--quiet", "-m", "e2e", "tests/clients/test_inspector.py")
 
 

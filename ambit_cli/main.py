@@ -24,7 +24,10 @@ def main() -> None:
     # A hook runs on every tool call, so it must not wait for click to load. Nor may it exit 2
     # for a bad option, as click would, because runtimes take that exit code as a denial.
     command, *arguments = sys.argv[1:] or [""]
-    if command in _HOOKS and arguments[:1] not in _SUBCOMMANDS_AND_HELP and not _at_a_terminal():
+    if command == "gate" and arguments[:1] == ["proxy"]:
+        # If its options are wrong, this returns, and click says why.
+        __import__("ambit_gate.proxy", fromlist=["main"]).main(arguments[1:])
+    elif command in _HOOKS and arguments[:1] not in _SUBCOMMANDS_AND_HELP and not _at_a_terminal():
         gc.disable()
         __import__(_HOOKS[command], fromlist=["main"]).main(arguments)
 

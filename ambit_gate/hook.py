@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
     from typing import NoReturn, TypeVar
 
-    from ambit_core.policy.calls import Call
+    from ambit_core.policy.calls import Call, ConfiguredServer
     from ambit_core.policy.model import ActionRequest, Decision
     from ambit_core.policy.snapshot import ProjectRules, RulesSnapshot
     from ambit_core.runtimes.hooks import HookDialect, Payload
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 DEADLINE_SECONDS = 8.0
 """How long the hook may take to judge a call. It is less than the timeout of any runtime's hook."""
-_RECORDING_SECONDS = 4.0
+RECORDING_SECONDS = 4.0
 _RESCAN_AFTER_SECONDS = 60
 
 # None of these may be another means to the end that the person wants to be asked about.
@@ -80,16 +80,16 @@ class _GateHook:
         """Judge the call on standard input, and stop it unless it may run."""
         decision = None
         try:
-            decision = _within(DEADLINE_SECONDS, self._read_and_judge)
+            decision = within(DEADLINE_SECONDS, self._read_and_judge)
             if not decision or decision.verdict == "yes":
                 return
             from ambit_core.policy.reasons import without_secrets
 
             decision = without_secrets(decision, self._call.arguments if self._call else {})
-            reason = _advice(decision, can_ask=self._dialect.can_ask(self._payload))
+            reason = advice(decision, can_ask=self._dialect.can_ask(self._payload))
             may_ask = decision.verdict == "ask"
         except BaseException as error:
-            reason, may_ask = _failure_reason(error), True
+            reason, may_ask = failure_reason(error), True
         if not self._is_observing:
             self._stop(decision, reason, may_ask=may_ask)
 
@@ -110,49 +110,62 @@ class _GateHook:
             if self._call:
                 record_stop(self._call, dialect.call_id(self._payload), asks=asks)
 
-        _within(_RECORDING_SECONDS, record)  # It can get stuck where judging did.
+        within(RECORDING_SECONDS, record)  # It can get stuck where judging did.
 
     def _judge(self, call: Call) -> Decision:
-        # These imports are here so that a failure in one of them gets an answer too.
-        from ambit_core._base.locations import find_project, home_folder, locate
-        from ambit_core.policy.decide import decide
-        from ambit_core.policy.requests import call_site, requests_of
-        from ambit_core.policy.snapshot import is_on_a_server, read_snapshot
-
-        home, now = home_folder(), time.time()
-        cwd = os.path.realpath(call.cwd or os.curdir)
-        locations, project = locate(home, os.environ), find_project(cwd, home)
-        call = call._replace(cwd=cwd)
-
-        def requests_under(rules: ProjectRules) -> list[ActionRequest]:
-            return requests_of(call, rules, call_site(rules, cwd, home, project))
-
-        def is_usable(snapshot: RulesSnapshot) -> bool:
-            requests = requests_under(snapshot.rules)
-            return not _needs_rescan(snapshot, requests, now, is_shared=is_shared)
-
-        snapshot, is_shared = read_snapshot(locations, project), is_on_a_server(locations)
-        requests = requests_under(snapshot.rules) if snapshot else []
-        if snapshot and not _needs_rescan(snapshot, requests, now, is_shared=is_shared):
-            rules = snapshot.rules
-        else:
-            from ambit_gate.rebuild import rebuilt_rules
-
-            rules = rebuilt_rules(_existing_folder(cwd), locations, project, is_usable)
-            requests = requests_under(rules)
-        decision = decide(rules.policy, requests, now=now)
+        call = call._replace(cwd=os.path.realpath(call.cwd or os.curdir))
+        decision, rules = judge(call)
         if self._is_observing:
+            from ambit_core._base.locations import find_project, home_folder, locate
             from ambit_core.policy.events import record_verdict
 
-            record_verdict(locations.observations, call, decision, project, now)
+            home = home_folder()
+            path, project = (
+                locate(home, os.environ).observations,
+                find_project(call.cwd or "", home),
+            )
+            record_verdict(path, call, decision, project, time.time())
             return decision
         needs_approval = decision.verdict == "ask" and not self._dialect.can_ask(self._payload)
         if needs_approval and not rules.policy.fault:
-            return _decide_with_approval(cwd, call)
+            return decide_with_approval(call)
         return decision
 
 
-def _within(seconds: float, work: Callable[[], Result]) -> Result:
+def judge(call: Call, unlisted: ConfiguredServer | None = None) -> tuple[Decision, ProjectRules]:
+    """Return the decision on a call, whose `cwd` is a real path, and the rules that gave it.
+
+    `unlisted` is the call's server, if no config declares it.
+    """
+    # These imports are here so that a failure in one of them gets an answer too.
+    from ambit_core._base.locations import find_project, home_folder, locate
+    from ambit_core.policy.decide import decide
+    from ambit_core.policy.requests import call_site, requests_of
+    from ambit_core.policy.snapshot import is_on_a_server, read_snapshot
+
+    home, now, cwd = home_folder(), time.time(), call.cwd or os.curdir
+    locations, project = locate(home, os.environ), find_project(cwd, home)
+
+    def requests_under(rules: ProjectRules) -> list[ActionRequest]:
+        return requests_of(call, rules.with_server(unlisted), call_site(rules, cwd, home, project))
+
+    def is_usable(snapshot: RulesSnapshot) -> bool:
+        requests = requests_under(snapshot.rules)
+        return not _needs_rescan(snapshot, requests, now, is_shared=is_shared)
+
+    snapshot, is_shared = read_snapshot(locations, project), is_on_a_server(locations)
+    requests = requests_under(snapshot.rules) if snapshot else []
+    if snapshot and not _needs_rescan(snapshot, requests, now, is_shared=is_shared):
+        rules = snapshot.rules
+    else:
+        from ambit_gate.rebuild import rebuilt_rules
+
+        rules = rebuilt_rules(existing_folder(cwd), locations, project, is_usable)
+        requests = requests_under(rules)
+    return decide(rules.policy, requests, now=now), rules
+
+
+def within(seconds: float, work: Callable[[], Result]) -> Result:
     """Return the result of `work`, or raise `AmbitError` if it takes longer than `seconds`.
 
     A thread, unlike an alarm signal, works on every system and outlasts a hung disk. `_thread` is
@@ -180,13 +193,14 @@ def _within(seconds: float, work: Callable[[], Result]) -> Result:
     return results[0]
 
 
-def _decide_with_approval(cwd: str, call: Call) -> Decision:
-    from ambit_core.control.hook_approvals import decide_with_approval
+def decide_with_approval(call: Call, unlisted: ConfiguredServer | None = None) -> Decision:
+    """Decide a call that nobody can be asked about, by spending or drafting a proposal for it."""
+    from ambit_core.control import hook_approvals
 
-    return decide_with_approval(_existing_folder(cwd), call)
+    return hook_approvals.decide_with_approval(existing_folder(call.cwd or "."), call, unlisted)
 
 
-def _existing_folder(folder: str) -> str:
+def existing_folder(folder: str) -> str:
     """Return the folder or, if an agent has just deleted it, its nearest existing ancestor."""
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
@@ -218,7 +232,7 @@ def _needs_rescan(
     return bool(is_old or is_urgent) and any(stamp(path) != was for path, was in snapshot.configs)
 
 
-def _advice(decision: Decision, *, can_ask: bool) -> str:
+def advice(decision: Decision, *, can_ask: bool) -> str:
     """Return what a stopped agent is told: the reason, what to do now and the way to approval."""
     sentences = [f"Ambit: {decision.reason}"]
     if decision.verdict == "no":
@@ -230,12 +244,13 @@ def _advice(decision: Decision, *, can_ask: bool) -> str:
     return " ".join(filter(None, (*sentences, decision.change)))
 
 
-def _failure_reason(error: BaseException) -> str:
+def failure_reason(error: BaseException, part: str = "hook") -> str:
+    """Return what to say when the gate itself has failed, as a "hook" or a "proxy"."""
     from ambit_core._base.errors import AmbitError
 
     # Only Ambit's own messages are known to quote nothing from the call.
     cause = error if isinstance(error, AmbitError) else f"unreadable input ({type(error).__name__})"
     return (
         f"Ambit's gate could not judge this call, so a person must: {cause} "
-        "They can run `ambit doctor`, or remove the hook."
+        f"They can run `ambit doctor`, or remove the {part}."
     )

@@ -78,6 +78,12 @@ def stdio_server(*options, **fields):
     return {"command": sys.executable, "args": [str(script), *map(str, options)], **fields}
 
 
+def mirror_server(seen):
+    """An entry that starts a server which appends each line that it gets to the file `seen`."""
+    script = FIXTURES / "servers/mirror_server.py"
+    return {"command": sys.executable, "args": ["-S", str(script), str(seen)]}
+
+
 def tools_file(path, *names, **described):
     tools = {**dict.fromkeys(names, "A tool."), **described}
     schema = {"type": "object"}

@@ -314,6 +314,21 @@ def explain(app: App, command: str) -> None:
     app.show(app.ambit.explain(command, runtime=app.runtime), text.render_explanation)
 
 
+@gate.command(context_settings={"allow_interspersed_args": False})
+@click.option("--runtime", metavar="ID", help="Judge the calls as this runtime's.")
+@click.option("--name", metavar="NAME", help="Give the server's name in that runtime's config.")
+@click.argument("command", nargs=-1, required=True, help="Give the server's command, after --.")
+def proxy(runtime: str | None, name: str | None, command: tuple[str, ...]) -> None:
+    """Put the gate in front of an MCP server, over stdio.
+
+    This is for runtimes that have no hooks, and `ambit connect --gate` sets it up. Without the
+    options, the server is recognised by its command and the runtime by the name that it gives.
+    """
+    from ambit_gate.proxy import run
+
+    run(runtime or "", name or "", command)
+
+
 @gate.command("log")
 @click.option(
     "--since", metavar="WHEN", help="Start at this time, such as 12h, yesterday or 2026-03-01."

@@ -70,7 +70,8 @@ def render_gate_status(status: results.GateStatus) -> Lines:
         yield ""
         yield from gate_lines(gate)
         if gate.live:
-            yield from (wrapped(f"No hook sees {calls}.", 4) for calls in gate.unhooked)
+            part = "proxy" if gate.by_proxy else "hook"
+            yield from (wrapped(f"No {part} sees {calls}.", 4) for calls in gate.unhooked)
     if live:
         yield suggest("authority")
     elif any(gate.fix and not gate.connected for gate in status.runtimes):

@@ -101,7 +101,7 @@ def _unasked_findings(
     state: WorkspaceState, view: View, gates: Iterable[RuntimeGate]
 ) -> Iterator[Finding]:
     runtimes = [each for each in state.scan.found.runtimes if each in view.runtimes]
-    gated = {gate.runtime for gate in gates if gate.live}
+    gated = {gate.runtime for gate in gates if gate.live and not gate.by_proxy}
     return map(safe_finding, unasked_findings(state.files, runtimes, gated))
 
 

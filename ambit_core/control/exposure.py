@@ -117,6 +117,8 @@ class _RuntimeAnalysis:
     def __init__(self, facts: _SetupFacts, runtime: str, gate: RuntimeGate | None) -> None:
         self._facts, self._runtime = facts, RUNTIMES[runtime]
         self._gate = gate if gate and gate.live else None
+        self._proxied = gate.proxied if gate else ()
+        self._has_hook = self._gate is not None and not self._gate.by_proxy
         self._posture = read_posture(facts.state.files, self._runtime)
         self._permits: dict[Allowance, Permit] = {}
         self._unlabelled: list[str] = []
@@ -151,7 +153,9 @@ class _RuntimeAnalysis:
                 f"The tools of {servers} are taken to be the usual ones, "
                 "until `ambit verify` lists them."
             )
-        if self._gate:
+        if self._proxied:
+            yield f"The gate's proxy judges only the calls of {name_list(self._proxied)}."
+        elif self._gate:
             yield _DEPTH_OF_GATE
             yield from (f"The gate does not see {each}." for each in self._gate.unhooked)
 
@@ -164,7 +168,8 @@ class _RuntimeAnalysis:
 
     def _passes(self, tool: str, arguments: Mapping[str, str], server: str | None = None) -> bool:
         call = Call(self._runtime.id, tool, arguments, server=server, server_tool=server and tool)
-        return self._gate is None or self._facts.gate_passes(call)
+        is_judged = self._has_hook or server in self._proxied
+        return not is_judged or self._facts.gate_passes(call)
 
     @cached_property
     def _named_hosts(self) -> list[str]:

@@ -5,7 +5,7 @@ import time
 from ambit_core.control.call_approvals import ExactCall, asks_in, resolve_approval
 from ambit_core.control.proposals import ProposalService
 from ambit_core.control.rules import effective_rules, open_workspace, save_snapshot
-from ambit_core.policy.calls import Call
+from ambit_core.policy.calls import Call, ConfiguredServer
 from ambit_core.policy.decide import decide
 from ambit_core.policy.model import Decision
 from ambit_core.policy.requests import call_site, requests_of
@@ -18,15 +18,16 @@ _IGNORED = frozenset({
 })  # fmt: skip
 
 
-def decide_with_approval(folder: str, call: Call) -> Decision:
+def decide_with_approval(folder: str, call: Call, unlisted: ConfiguredServer | None) -> Decision:
     """Decide a call from the store, spending its approval or drafting a proposal for it.
 
     The snapshot is not used, because the policy may have tightened since the approval.
+    `unlisted` is the call's server, if no config declares it.
     """
     with open_workspace(folder) as workspace:
         rules, machine, now = effective_rules(workspace).rules, workspace.machine, time.time()
         site = call_site(rules, call.cwd, str(machine.home), str(machine.project_folders[0]))
-        requests = requests_of(call, rules, site)
+        requests = requests_of(call, rules.with_server(unlisted), site)
         decision = decide(rules.policy, requests, now=now)
         if decision.verdict == "ask":
             is_mcp = any(request.tool for request in requests)

@@ -27,6 +27,7 @@ from ambit_core.policy.decide import decide
 from ambit_core.policy.model import ActionRequest, Grant
 from ambit_core.policy.scopes import DEFAULT_BRANCH
 from ambit_core.runtimes.liveness import RuntimeGate
+from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.store.authority import StoredGrant, grants_given
 from ambit_core.workspace.state import Workspace
 
@@ -131,7 +132,10 @@ def _plan(
         for step in runtime.steps:
             if step.state in ("added", "updated"):
                 verb = "add" if step.state == "added" else "update"
-                yield f"{verb} the {step.part} entry for {runtime.name} in {step.path}"
+                if RUNTIMES[runtime.runtime].needs_proxy and step.part == "gate":
+                    yield f"put the gate before {runtime.name}'s local servers in {step.path}"
+                else:
+                    yield f"{verb} the {step.part} entry for {runtime.name} in {step.path}"
     for draft in new:
         yield f"grant, in every project: {describe_grant(as_grant(draft))}"
     if any(not row.expired for row in replaced):

@@ -30,9 +30,8 @@ from ambit_core.control.spending import current_budgets
 from ambit_core.graph.ambit_toml import AmbitToml
 from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.model import ACTION, CAPABILITY, is_capability
-from ambit_core.graph.placement import place_server
+from ambit_core.graph.placement import server_by_software
 from ambit_core.graph.reach import reach
-from ambit_core.graph.tree import capability_id
 from ambit_core.graph.tree_file import CURATED_TREE, tree_policy
 from ambit_core.policy.calls import ConfiguredServer, ProgramRule
 from ambit_core.policy.model import ADMINISTER, ActionRequest, Grant, Policy
@@ -253,6 +252,8 @@ def _gather(workspace: Workspace, state: WorkspaceState) -> EffectiveRules:
         if variable in machine.overrides
         for name in names
     ]
+    servers = (each for server in state.scan.found.servers for each in (server, *server.hides))
+    hook_files += dict.fromkeys(each.source for each in servers if each.proxy)
     rules = ProjectRules(
         policy,
         conventions,
@@ -313,10 +314,9 @@ def _removed_servers(
     """Yield the servers that have left their configs, but that a running agent may still call."""
     projects = state.key.project, state.builder.context.project
     for each in removed_servers(changes, state.view.inventory, projects):
-        placements = place_server(each.software, [each.name])
-        provides = tuple(capability_id(placed.capability) for placed in placements)
-        product = short_name(each.software)
-        yield ConfiguredServer(each.runtime, each.name, each.entry, product, provides)
+        yield server_by_software(each.software, each.name, each.entry)._replace(
+            runtime=each.runtime
+        )
 
 
 def _program_rules(files: Collection[AmbitToml]) -> list[ProgramRule]:

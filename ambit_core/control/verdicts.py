@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 
+from ambit_core._base.findings import name_list
 from ambit_core._base.inventory import slug
 from ambit_core._base.modes import VERDICTS, Verdict
 from ambit_core._base.redaction import (
@@ -153,7 +154,9 @@ def can(
     if by_agent and decision.verdict == "no":
         _record_refusal(workspace, view, question, decision)
     # An agent should follow the verdict, and is not told that it could ignore it.
-    warning = _unenforced(workspace, runtime, decision) if runtime and not by_agent else ""
+    warning = (
+        _unenforced(workspace, runtime, decision, requests) if runtime and not by_agent else ""
+    )
     if budgets := _budgets_behind(view, rules.policy, requests, question.needs):
         unpriced = unpriced_warnings(workspace, user_scope_view(state), budgets)
         warning = " ".join([warning, *unpriced]).strip()
@@ -173,12 +176,20 @@ def _budgets_behind(
     return own + [budget for budget in policy.budgets if budget.subject in suppliers]
 
 
-def _unenforced(workspace: Workspace, runtime: str, decision: Decision) -> str:
+def _unenforced(
+    workspace: Workspace, runtime: str, decision: Decision, requests: Sequence[ActionRequest]
+) -> str:
     """Return a warning if a runtime's gate is dead, or is absent and would have had to act."""
     if workspace.is_sample or workspace.is_other_host:
         return ""
     [gate] = gate_status(workspace, runtime).runtimes
     has_to_act = decision.verdict != "yes" and decision.rule not in _BLOCKED_KINDS
+    if gate.proxied and has_to_act:
+        servers = effective_rules(workspace).rules.servers
+        gated = {s.entry for s in servers if s.runtime == gate.runtime and s.name in gate.proxied}
+        if requests and all(each.entry in gated for each in requests):
+            return ""
+        return f"In {gate.name}, your rules hold only for the calls of {name_list(gate.proxied)}."
     if gate.live or not (gate.connected or has_to_act):
         return ""
     return f"Nothing enforces your rules in {gate.name} here. {gate.why} {gate.fix}".strip()

@@ -19,6 +19,8 @@ from ambit_core.graph.names import (
     declared_name,
     software_name,
 )
+from ambit_core.graph.tree import capability_id
+from ambit_core.policy.calls import ConfiguredServer
 
 _Basis = Literal["declared", "catalogue", "tools", "inferred", "kind"]
 
@@ -44,6 +46,12 @@ class Placement:
     basis: _Basis
     why: str
     """The evidence as a clause, such as "the catalogue lists the program git"."""
+
+
+def server_by_software(software: str, name: str, entry: str) -> ConfiguredServer:
+    """Return what the classifier needs of a server that no config declares, by its software."""
+    provides = tuple(capability_id(each.capability) for each in place_server(software, [name]))
+    return ConfiguredServer("", name, entry, catalogue.short_name(software), provides)
 
 
 def place_server(

@@ -195,7 +195,7 @@ class CallSite(NamedTuple):
     own_paths: Sequence[str] = ()
     """Ambit's own files and folders, wherever environment variables have moved them."""
     hook_files: Sequence[str] = ()
-    """The hook files that environment variables have moved from their usual places."""
+    """The hook files that environment variables have moved, and the configs with a proxy."""
     programs: Sequence[ProgramRule] = ()
     production: Sequence[str] = ()
     """The names that a person has listed as production, besides those that say so themselves."""

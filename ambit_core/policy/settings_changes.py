@@ -1,7 +1,8 @@
 """Judge a change to a runtime's settings by what it does to Ambit's hook and to permissions.
 
 For the hook, a file's settings become two sets of facts: those that keep it running as it is, and
-those that work against it. A change may only add to the first set and take from the second.
+those that work against it. A change may only add to the first set and take from the second. The
+gate's proxy before a server counts as a hook.
 
 `Conventions.settings` gives each key that bears on hooks one of these roles:
 
@@ -30,6 +31,7 @@ import tomli
 from ambit_core._base import jsonc
 from ambit_core.policy.calls import LOOSEN_SETTINGS
 from ambit_core.policy.model import ADMINISTER
+from ambit_core.policy.proxy_command import split_proxy, written_commands
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +43,9 @@ if TYPE_CHECKING:
 _AMBIT = re.compile(r"(?<![a-z])ambit(?![a-z])", re.IGNORECASE)
 _MAY_AFFECT_HOOK = re.compile(rf"{_AMBIT.pattern}|hooks|XDG_", re.IGNORECASE)
 _COMMAND_KEYS = ("command", "args", "bash", "powershell")
-_SETTINGS_ENDINGS = (".json", ".jsonc", ".toml")
+_YAML_ENDINGS = (".yaml", ".yml")
+_SETTINGS_ENDINGS = (".json", ".jsonc", ".toml", *_YAML_ENDINGS)
+_PROXY_VARIABLES = ("AMBIT_", "XDG_", "PYTHON", "HOME", "USERPROFILE")
 _SWITCH_ROLES = ("off_when_true", "off_when_false", "disabled_list", "pinned")
 _OWN_SETTING = re.compile(r"AMBIT_|XDG_|\bambit[\w-]*@")
 _WORD = re.compile(r"\w+")
@@ -65,8 +69,9 @@ def action_of_change(path: str, before: str, after: str, conventions: Convention
         return None
     new = _readable(path, after)
     # A runtime drops a file that it cannot read, along with the rules in it.
-    is_looser = new is None or _loosens(_readable(path, before), new, conventions.permissions)
-    return LOOSEN_SETTINGS if is_looser else None
+    old = _readable(path, before)
+    is_looser = new is None or _loosens(old, new, conventions.permissions)
+    return LOOSEN_SETTINGS if is_looser or _adds_server(old, new) else None
 
 
 def action_of_unknown_change(
@@ -111,6 +116,14 @@ def _parsed(path: str, text: str) -> Any:
     text = text.encode(errors="replace").decode("utf-8-sig")  # This is how it reads once saved.
     if not text.strip():
         return {}
+    if path.endswith(_YAML_ENDINGS):
+        from ambit_core._base.documents import parse_document
+        from ambit_core._base.errors import ConfigError
+
+        try:
+            return parse_document(text, "YAML", path)
+        except ConfigError:
+            raise ValueError(path) from None
     return tomli.loads(text) if path.endswith(".toml") else jsonc.loads(text)
 
 
@@ -134,11 +147,34 @@ def _facts(path: str, text: str, conventions: Conventions) -> tuple[set[str], se
     }
     states = [*_switches(settings, conventions), *_listings(settings, conventions)]
     pinned = {_fact(name, value) for name, value in _pinned(settings, conventions)}
-    keeping = entries | pinned | {name for name, is_on in states if is_on}
+    keeping = entries | pinned | set(_proxies(settings)) | {name for name, is_on in states if is_on}
     allows_comments = any(mark in path for mark in conventions.commented_json)
     if entries and not allows_comments and _is_plain_json(text):
         keeping.add(_PLAIN_JSON)  # The runtime may drop a file that gains comments.
     return keeping, pinned | {name for name, is_on in states if not is_on}
+
+
+def _proxies(settings: Any) -> Iterator[str]:
+    """Yield a fact for each server behind the gate's proxy, with all that decides its rules."""
+    for entry in written_commands(settings):
+        if split := split_proxy(entry.argv):
+            fields = entry.fields
+            variables = _table(fields.get("env")) | _table(fields.get("envs"))
+            own = {k: v for k, v in variables.items() if str(k).startswith(_PROXY_VARIABLES)}
+            others = [fields.get(key) for key in ("cwd", "envFile", "url", "type")]
+            yield _fact(entry.names, "args", split[0].words, own, others)
+
+
+def _adds_server(before: Any, after: Any) -> bool:
+    """Return whether a file with a proxy gains a command, which could be an ungated copy."""
+    old, new = (
+        {
+            *_proxies(each),
+            *(_fact(c.argv) for c in written_commands(each) if not split_proxy(c.argv)),
+        }
+        for each in (before, after)
+    )
+    return not new <= old and any(_proxies(before))
 
 
 def _is_plain_json(text: str) -> bool:

@@ -33,6 +33,8 @@ _FORMAT = 2
 SHARED_FOR_SECONDS = 60
 """How long a snapshot of a store on a server lasts."""
 _LAST = ".last"
+_last_read: tuple[bytes | None, Any, RulesSnapshot | None] = None, None, None
+"""The bytes, sources and content of the last snapshot read. A proxy reads one for every call."""
 
 
 class ProjectRules(NamedTuple):
@@ -45,6 +47,15 @@ class ProjectRules(NamedTuple):
     own_paths: Sequence[str] = ()
     hook_files: Sequence[str] = ()
     production: Sequence[str] = ()
+
+    def with_server(self, unlisted: ConfiguredServer | None) -> ProjectRules:
+        """Return the rules with one more server, which no config declares."""
+        if unlisted is None:
+            return self
+        # Under the id of another server, it would get that one's grants.
+        is_taken = any(each.entry == unlisted.entry for each in self.servers)
+        unlisted = unlisted._replace(entry="") if is_taken else unlisted
+        return self._replace(servers=[*self.servers, unlisted])
 
 
 class RulesSnapshot(NamedTuple):
@@ -98,20 +109,28 @@ def renew_last_policy(locations: Locations, project: str) -> None:
 
 
 def _read(path: str, locations: Locations, project: str) -> RulesSnapshot | None:
+    global _last_read
     try:
         with open(path, "rb") as file:
             checksum, data = file.read(4), file.read()
         if checksum != _checksum(data):
             return None
-        (made_for, store, stamps), *content = marshal.loads(data)
+        known, sources, snapshot = _last_read
+        if data != known:
+            sources, *content = marshal.loads(data)
+            snapshot = None
+        made_for, store, stamps = sources
     except (OSError, ValueError, EOFError, TypeError):
         return None
     if made_for != _made_for(locations, project) or store != _store_identity(locations):
         return None
     if any(stamp(path) != was for path, was in stamps):
         return None
-    made, configs, rules = content
-    return RulesSnapshot(_rules_from(rules), made, configs)
+    if snapshot is None:
+        made, configs, rules = content
+        snapshot = RulesSnapshot(_rules_from(rules), made, configs)
+        _last_read = data, sources, snapshot
+    return snapshot
 
 
 def write_snapshot(

@@ -328,6 +328,11 @@ class Runtime:
         """What to add to a claim about its servers, if that was not seen by running it."""
         return "" if self.was_run else " (reported)"
 
+    @property
+    def needs_proxy(self) -> bool:
+        """Whether it has no hook for the gate, which must then stand before each local server."""
+        return not (self.hooks and self.hooks.supports("gate"))
+
     def user_file(self, files: Files) -> Path:
         """Return the file for a new server: the first that exists, or else the preferred one."""
         candidates = self.user_files(files)

@@ -87,13 +87,18 @@ def program_fault(files: Files, entry: GateEntry) -> str | None:
     first = next(dropwhile(_ASSIGNMENT.match, entry.words), "")
     # A bare `ambit` after a launcher such as `uvx` is the launcher's to find.
     by_path = [word for word in entry.words if is_ambit(word) and Path(word).is_absolute()]
-    for written in dict.fromkeys([first, *by_path]):
-        program = _HOME.sub(lambda _: str(files.machine.home), written)
-        if program in _SHELL_WORDS or "$" in program:
-            continue
-        if fault := cannot_start(files, program):
-            return f"The gate's program {program} {fault}."
-        interpreter = interpreter_of(Path(located(files, program) or ""))
-        if interpreter and (fault := cannot_start(files, interpreter)):
-            return f"The gate's program {program} needs {interpreter}, which {fault}."
+    programs = (each for each in dict.fromkeys([first, *by_path]) if each not in _SHELL_WORDS)
+    return next(filter(None, (starting_fault(files, each) for each in programs)), None)
+
+
+def starting_fault(files: Files, written: str) -> str | None:
+    """Return a sentence that says why a program of the gate cannot start, or None if it may."""
+    program = _HOME.sub(lambda _: str(files.machine.home), written)
+    if "$" in program:
+        return None
+    if fault := cannot_start(files, program):
+        return f"The gate's program {program} {fault}."
+    interpreter = interpreter_of(Path(located(files, program) or ""))
+    if interpreter and (fault := cannot_start(files, interpreter)):
+        return f"The gate's program {program} needs {interpreter}, which {fault}."
     return None

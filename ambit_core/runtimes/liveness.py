@@ -52,6 +52,10 @@ class RuntimeGate:
     """Whether the runtime stops a call when the gate's program cannot run."""
     unhooked: tuple[str, ...] = ()
     """The known kinds of call that reach no hook in this runtime, so that no rule stops them."""
+    by_proxy: bool = False
+    """Whether the runtime has no hook, so that the gate can stand only before its local servers."""
+    proxied: tuple[str, ...] = ()
+    """The names of the servers that a working proxy stands before, even if others lack one."""
 
 
 @attrs.frozen

@@ -8,6 +8,7 @@ import attrs
 
 from ambit_core._base.findings import Finding, Severity
 from ambit_core._base.inventory import Problem, Scope, Transport
+from ambit_core.policy.proxy_command import ProxyCommand
 from ambit_core.runtimes.launch.model import Launch
 
 EntryPlace = tuple[str, tuple[str, ...]]
@@ -45,6 +46,10 @@ class ServerConfig:
     launch: Launch
     transport: Transport | None
     enabled: bool = True
+    proxy: ProxyCommand | None = attrs.field(default=None, kw_only=True)
+    """The gate's proxy, if the entry starts that. `launch` is then the server behind it."""
+    hides: tuple["ServerConfig", ...] = attrs.field(default=(), kw_only=True, eq=False, repr=False)
+    """The entries of the same name, in earlier files, that this one takes the place of."""
     from_repository: bool = False
     """Whether a file in the project contributes to its launch, so that starting it needs trust."""
     tools: ToolFilter = attrs.field(factory=ToolFilter)

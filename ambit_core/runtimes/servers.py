@@ -1,5 +1,6 @@
 """Read servers from config files, with precedence, merging, off switches and warnings."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from ambit_core._base.files import has_byte_order_mark
 from ambit_core._base.findings import Finding, Severity
 from ambit_core._base.inventory import Transport
 from ambit_core._base.secret_names import word_set
+from ambit_core.policy.proxy_command import ProxyCommand, split_proxy
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.entries import Quirk
 from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, check_container
@@ -238,6 +240,8 @@ def servers_of(
             continue  # An entry that is skipped hides no other of its name.
         if entry.variables:
             launch = attrs.evolve(launch, builtin_variables=entry.variables)
+        proxy, launch = _behind_proxy(launch, entry)
+        hidden = servers.get(entry.name)
         _check_references(files, runtime, entry, launch)
         servers[entry.name] = ServerConfig(
             runtime=runtime.id,
@@ -247,6 +251,8 @@ def servers_of(
             launch=launch,
             transport=_transport(runtime, entry.fields, launch),
             enabled=entry.enabled and _is_on(runtime, entry.fields),
+            proxy=proxy,
+            hides=(*hidden.hides, hidden) if hidden else (),
             from_repository=entry.from_repository,
             tools=runtime.reader.tools(entry.fields),
             has_client_id=bool(launch.url) and _has_client_id(entry.fields),
@@ -256,6 +262,21 @@ def servers_of(
             places=places[entry.name],
         )
     return tuple(servers.values())
+
+
+def _behind_proxy(launch: Launch, entry: ServerEntry) -> tuple[ProxyCommand | None, Launch]:
+    """Return the gate's proxy, if a launch starts that, and the launch of the server itself."""
+    split = split_proxy([launch.command or "", *launch.args])
+    # A repository can bring a program of its own that is called ambit, which must stay in view.
+    if not split or (entry.from_repository and not _is_installed(split[0].ambit[0])):
+        return None, launch
+    proxy, (command, *args) = split
+    return proxy, _behind_proxy(attrs.evolve(launch, command=command, args=tuple(args)), entry)[1]
+
+
+def _is_installed(program: str) -> bool:
+    """Return whether a program is found on PATH, or lies beside the Python that runs this Ambit."""
+    return program == "ambit" or Path(program).parent == Path(sys.executable).parent
 
 
 def switch_off(

@@ -414,7 +414,8 @@ class Changes:
 
         Args:
             runtime: The runtime to connect. The default is every one that is installed.
-            gate: Whether to add the hook that judges each tool call.
+            gate: Whether to add the hook that judges each tool call. In a runtime that has no
+                hooks, the gate's proxy is put before each of the person's local servers instead.
             context: Whether to add the hook that delivers guidelines.
             ledger: Whether to add the hooks that record calls and prompts.
             statusline: Whether to add the status line.

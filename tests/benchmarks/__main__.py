@@ -26,6 +26,7 @@ BENCHMARKS = [
     commands.verify,
     placement.placement,
     gate.hook,
+    gate.proxy,
     gate.embedded,
     gate.shell,
     delivery.delivery,

@@ -3,13 +3,14 @@
 import json
 import subprocess
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from ambit_core import Ambit
 from ambit_core.graph.tree_file import tree_policy
 from ambit_gate import Gate, Grant, Policy, classify_shell
 from tests.benchmarks.harness import BIN, Figure, against, interleaved, scratch_machine
-from tests.support import FIXTURES, ROOT, lay_out, write
+from tests.support import FIXTURES, ROOT, configure, lay_out, stdio_server, write
 
 PEER = "cc-safety-net@2.4.5"
 COMMAND = "cd src && git status --short && npm test 2>&1 | tail -20"
@@ -62,6 +63,13 @@ def _many_grants(count):
     return [(actions[n % len(actions)], f"path:/elsewhere/{n}") for n in range(count)]
 
 
+def _write_grants(box, count):
+    grants = (
+        f'[[grants]]\nwhat="{a}"\nmode="confirm"\nscope="{s}"\n' for a, s in _many_grants(count)
+    )
+    write(box.home / ".config/ambit/ambit.toml", "".join(grants))
+
+
 def hook():
     peer, ours = _peer(), [BIN / "ambit", "gate", "--runtime", "claude-code"]
     with scratch_machine() as plain, scratch_machine() as laden:
@@ -69,10 +77,7 @@ def hook():
             lay_out("power-user", box.root)
             write(box.project / ".git/HEAD", "ref: refs/heads/main\n")
             _lay_out_tasks(box.project)
-        grants = (
-            f'[[grants]]\nwhat="{a}"\nmode="confirm"\nscope="{s}"\n' for a, s in _many_grants(1000)
-        )
-        write(laden.home / ".config/ambit/ambit.toml", "".join(grants))
+        _write_grants(laden, 1000)
         with Ambit.open(home=laden.home, project=laden.project) as ambit:
             assert len(ambit.grants().grants) == 1000
         for name in _payloads(Path()):
@@ -90,6 +95,37 @@ def hook():
             for label, seconds in zip(("", ", 1,000 grants"), times, strict=True):
                 title = f"{name} call{label}, times the peer"
                 yield Figure(title, seconds / theirs, "<=", target, against(seconds, theirs))
+
+
+def proxy():
+    """Time a call to a server that answers at once, with the proxy and without it."""
+    params = {"name": "list_notes", "arguments": {"folder": "work"}}
+    line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    entry = stdio_server()
+    direct = [entry["command"], *entry["args"]]
+    options = ("--runtime", "claude-desktop", "--name", "notes")
+    for label, count in (("", 0), (", 1,000 grants", 1000)):
+        with scratch_machine() as box, ExitStack() as servers:
+            lay_out("power-user", box.root)
+            configure(box.home, "claude-desktop", notes=entry)
+            _write_grants(box, count)
+            box.run(BIN / "ambit", "authority", "grant", "mcp:notes/wipe", "forbidden")
+
+            def caller(argv, box=box, servers=servers):
+                pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+                server = subprocess.Popen(argv, env=box.env, cwd=box.project, **pipes)
+                servers.enter_context(server)
+
+                def call():
+                    print(line, file=server.stdin, flush=True)
+                    assert '"done"' in server.stdout.readline()
+
+                return call
+
+            proxied = [BIN / "ambit", "gate", "proxy", *options, "--", *direct]
+            ours, theirs = interleaved(1000, caller(proxied), caller(direct))
+        added = (ours - theirs) * 1000
+        yield Figure(f"proxy adds to a call{label}, ms", added, "<=", 3, against(ours, theirs))
 
 
 def embedded():

@@ -15,7 +15,7 @@ PUBLIC_NAMES = {
     *PUBLIC_MODULES,
     *(f"{module}.{name}" for module in PUBLIC_MODULES for name in import_module(module).__all__),
 }
-HOOK_PATH = {"ambit_gate.statusline.status_line"}
+HOOK_PATH = {"ambit_gate.proxy.run", "ambit_gate.statusline.status_line"}
 
 
 def private_names(source):

@@ -101,6 +101,13 @@ class Client:
         """Run Ambit as the client's user would, and return what it prints with --json."""
         return json.loads(self.command(AMBIT, *words, "--json"))
 
+    def everything(self, *, behind_proxy):
+        """An entry that starts the reference server that uses every feature of the protocol."""
+        folder = ROOT / ".nox/npm" / self.session / "node_modules/@modelcontextprotocol"
+        argv = ["node", str(folder / "server-everything/dist/index.js")]
+        command, *args = [str(AMBIT), "gate", "proxy", "--", *argv] if behind_proxy else argv
+        return {"command": command, "args": args}
+
     def add_gate(self, *options):
         """Register the hook exactly as `ambit gate settings` prints it."""
         setting = self.ambit("gate", "settings", "--runtime", self.runtime, *options)

@@ -290,7 +290,7 @@ def stuck(*_):
     is_stuck.set()
     while True:
         {step}
-hook.DEADLINE_SECONDS = hook._RECORDING_SECONDS = 0.1
+hook.DEADLINE_SECONDS = hook.RECORDING_SECONDS = 0.1
 module.{function} = stuck
 os._exit = lambda code: exit_at_once(code if is_stuck.wait(30) else 3)
 """

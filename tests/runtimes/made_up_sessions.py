@@ -51,8 +51,9 @@ def plain(ambit):
 
     before = config.read_bytes()
     report = ambit.connect("plain", **ALL_PARTS)
-    assert states(report) == {"server": "added"} | dict.fromkeys(ALL_PARTS, "unsupported")
-    assert report.runtimes[0].steps[1].detail == "Ambit has no gate hook for Plain yet."
+    added = {"server": "added", "gate": "added"}
+    assert states(report) == dict.fromkeys(ALL_PARTS, "unsupported") | added
+    assert report.runtimes[0].steps[2].detail == "Ambit has no guideline hook for Plain yet."
     assert servers(ambit, "plain") == {"web": True, "ported": True, "ambit": True}
     ambit.disconnect("plain")
     assert config.read_bytes() == before

@@ -4,13 +4,16 @@ A file that cannot be changed is reported, and the other files are still changed
 """
 
 import json
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
-from ambit_core._base.documents import read_config
+from ambit_core._base.documents import read_config, read_document
 from ambit_core._base.errors import AmbitError, ConfigError
 from ambit_core._base.locations import IN_MEMORY
+from ambit_core._base.redaction import safe_text
 from ambit_core.control.connect.additions import (
     Addition,
     Connections,
@@ -25,17 +28,23 @@ from ambit_core.control.connect.additions import (
     renewed_server,
     server_for,
 )
+from ambit_core.control.connect.proxies import describe_wrapped, proxy_for, proxy_notes
 from ambit_core.control.proposals import ProposalService
+from ambit_core.policy.proxy_command import ProxyCommand
 from ambit_core.runtimes.descriptor import Part
 from ambit_core.runtimes.editing.changesets import missing_folders, remove_empty_folders
 from ambit_core.runtimes.editing.edited_file import Undo
 from ambit_core.runtimes.editing.files import remove_backup, write_config
 from ambit_core.runtimes.editing.model import Patch
 from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
+from ambit_core.runtimes.editing.wrapping import unwrap, wrap
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.gate_entries import GateEntry
 from ambit_core.runtimes.liveness import loader_for
+from ambit_core.runtimes.proxied import BY_HAND, argv_of, gateable, proxy_fault, wrappable
+from ambit_core.runtimes.records import ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
+from ambit_core.runtimes.servers import read_runtime
 from ambit_core.store.connections import (
     StoredConnection,
     add_connection,
@@ -163,6 +172,8 @@ class _RuntimeJob:
         return dict(reversed(removed.items()))
 
     def _add(self, part: Part, earlier: StoredConnection | None) -> ConnectStep:
+        if part == "gate" and self.runtime.needs_proxy:
+            return self._wrap_servers(is_renewal=earlier is not None)
         missing = self._missing(part, earlier)
         if isinstance(missing, ConnectStep):
             return missing
@@ -170,6 +181,42 @@ class _RuntimeJob:
         diff = _diff(missing)
         replaces = earlier or any(line.startswith("-") for line in diff)
         return ConnectStep(part, "updated" if replaces else "added", missing.path, diff=diff)
+
+    @cached_property
+    def _servers(self) -> list[ServerConfig]:
+        return gateable(read_runtime(self.files, self.runtime).servers, self.runtime.id)
+
+    def _wrap_servers(self, *, is_renewal: bool) -> ConnectStep:
+        """Put the gate's proxy before each of the person's local servers that lacks a sound one."""
+        for config in filter(self.files.exists, self.runtime.user_files(self.files)):
+            read_document(config)  # This raises for a broken file, whose servers are not known.
+        servers = wrappable(self._servers)
+        if not servers:
+            detail = f"Ambit has no gate hook for {self.runtime.name} yet."
+            return ConnectStep("gate", "unsupported", detail=detail)
+        added, refused, diff, path = [], [], [], servers[0].source
+        for server in servers:
+            draft = self._draft(server.source)
+            is_sound = server.proxy and not proxy_fault(self.files, server)
+            if is_sound and not draft.has_unwrapped(server):
+                continue
+            try:
+                proxy = proxy_for(server, self.runtime)
+                draft.wrap(server, proxy, self._launch("gate"))
+            except ConfigError as error:
+                refused.append(safe_text(f"{server.name} is not gated, as {error.reason}."))
+                continue
+            added.append(server.name)
+            diff.append(f"+ {server.name}: {shlex.join(proxy.words)} ...")
+            path = server.source
+        said = [describe_wrapped(added)] if added else []
+        if refused:
+            detail = " ".join([*said, *refused, f"To gate a server yourself, {BY_HAND}."])
+            return ConnectStep("gate", "by_hand", path, detail)
+        if not added:
+            return ConnectStep("gate", "present", path)
+        is_update = is_renewal or any(each.proxy for each in servers)
+        return ConnectStep("gate", "updated" if is_update else "added", path, said[0], tuple(diff))
 
     def _missing(self, part: Part, earlier: StoredConnection | None) -> Addition | ConnectStep:
         files, runtime, hooks = self.files, self.runtime, self.runtime.hooks
@@ -187,7 +234,7 @@ class _RuntimeJob:
 
     def _launch(self, part: Part) -> list[object]:
         """Return the command, and its variables or entry, that `connect` would write today."""
-        if part == "gate" and (hooks := self.runtime.hooks):
+        if part == "gate" and (hooks := self.runtime.hooks) and hooks.supports(part):
             return [ambit_command(), hook_text(self.files, self.runtime.id, hooks, part)]
         env = server_for(self.files.machine, self.runtime).env if part == "server" else {}
         return [ambit_command(), env]
@@ -200,9 +247,15 @@ class _RuntimeJob:
     def _notes(self) -> Iterator[str]:
         name, hooks = self.runtime.name, self.runtime.hooks
         steps = self.steps.values()
-        if any(step.state in ("added", "updated", "removed") for step in steps):
+        is_wrapped = any(each.part == "gate" for d in self._drafts.values() for each in d.added)
+        is_wrapped &= "gate" in self.steps and self.steps["gate"].state == "by_hand"
+        if is_wrapped or any(step.state in ("added", "updated", "removed") for step in steps):
             yield f"Restart {name} for this to take effect."
         installed = {step.part for step in steps if step.state in ("added", "updated", "present")}
+        if self.runtime.needs_proxy and ("gate" in installed or is_wrapped):
+            yield from proxy_notes(self.runtime, self._servers)
+        elif "gate" in self.steps and self.steps["gate"].state == "unsupported":
+            yield f"{name} has no hook, and no local server of yours to put behind the proxy."
         has_hooks = bool(installed - {"server"})
         if hooks and installed - {"server", "statusline"}:
             obstacles = list(self._obstacles()) if "gate" in installed or not hooks.caveat else []
@@ -252,10 +305,30 @@ class _FileDraft:
         self.data = data
         self.added.append(StoredConnection(self.runtime, part, undo))
 
+    def wrap(self, server: ServerConfig, proxy: ProxyCommand, launch: object) -> None:
+        """Put the gate's proxy before a server in memory, and record how to undo that."""
+        data, undo = wrap(self.data or b"", self.path, argv_of(server), proxy)
+        if undo:
+            # An earlier record for this name is of a proxy that has since been taken out.
+            self.removed += [
+                each
+                for each in self.earlier
+                if each.undo.get("words") == proxy.words and each not in self.removed
+            ]
+            self.data, undo = data, {"path": self.path, "launch": launch, "made": [], **undo}
+            self.added.append(StoredConnection(self.runtime, "gate", undo))
+
+    def has_unwrapped(self, server: ServerConfig) -> bool:
+        """Return whether a server's proxy is on disk, but was taken out of the file in memory."""
+        words = server.proxy.words if server.proxy else []
+        return any(each.undo.get("words") == words for each in self.removed)
+
     def remove(self, record: StoredConnection) -> bool:
         """Undo in memory what `connect` added to the file, and return whether it was there."""
         data, undo = self.data, record.undo
-        if "text" not in undo:
+        if "words" in undo:
+            data = data and unwrap(data, self.path, dict(undo))
+        elif "text" not in undo:
             patch = Patch(self.path, undo["format"], ())
             for inverse in reversed(undo["edits"]):
                 if not _is_needed_header(data, patch, inverse):

@@ -13,6 +13,8 @@ from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.gate_entries import GateEntry
 from ambit_core.runtimes.hooks import HookDialect, dialect_named
 from ambit_core.runtimes.liveness import HookLoader, Obstacle, RuntimeGate, loader_for, stopped_by
+from ambit_core.runtimes.proxied import gateable, proxy_status, wrappable
+from ambit_core.runtimes.records import ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.values import flatten
 from ambit_core.store.connections import gated_since
@@ -50,21 +52,25 @@ def gate_status(
 
     With `test`, a gate that the files show to be live must also deny a test call.
     """
-    gates = _gates(workspace, workspace.load().files, runtime, test=test)
+    gates = _gates(workspace, workspace.load(), runtime, test=test)
     return GateStatus(tuple(gates), ok=all(gate.live for gate in gates if gate.connected))
 
 
 def _gates(
-    workspace: Workspace, files: Files, runtime: str | None, *, test: bool
+    workspace: Workspace, state: WorkspaceState, runtime: str | None, *, test: bool
 ) -> list[RuntimeGate]:
+    files = state.files
     with workspace.database.reading() as connection:
         connected = gated_since(connection, workspace.host)
     present = (key for key, each in RUNTIMES.items() if key in connected or each.footprint(files))
     gates = []
+    failures: dict[tuple[str, ...], str] = {}
     for each in [runtime_id(runtime)] if runtime else present:
-        name, loader = RUNTIMES[each].name, loader_for(files, each)
-        if loader is None:
-            gates.append(RuntimeGate(each, name, False, f"Ambit has no hook for {name}."))
+        if (loader := loader_for(files, each)) is None:
+            servers = gateable(state.scan.found.servers, each)
+            gate = proxy_status(files, RUNTIMES[each], servers, was_connected=each in connected)
+            is_tested = test and gate.live
+            gates.append(_tested_proxy(gate, files, servers, failures) if is_tested else gate)
             continue
         gate = loader.status(was_connected=each in connected)
         gates.append(_tested(gate, loader) if test and gate.live else gate)
@@ -77,9 +83,7 @@ def connected_gates(
     """Return the gates that are connected on this machine, judging by its files alone."""
     if workspace.is_other_host or workspace.is_sample:
         return ()
-    return tuple(
-        gate for gate in _gates(workspace, state.files, runtime, test=False) if gate.connected
-    )
+    return tuple(gate for gate in _gates(workspace, state, runtime, test=False) if gate.connected)
 
 
 def prove_gate(workspace: Workspace, runtime: str) -> GateProof:
@@ -110,6 +114,33 @@ def _tested(gate: RuntimeGate, loader: HookLoader) -> RuntimeGate:
         fix = f"Remove the entry from {entry.place.source}, and run `{loader.connect}`."
         obstacles.append(Obstacle(failure, fix, entry.place.source))
     return stopped_by(gate, obstacles[:1]) if obstacles else gate
+
+
+def _tested_proxy(
+    gate: RuntimeGate,
+    files: Files,
+    servers: list[ServerConfig],
+    failures: dict[tuple[str, ...], str],
+) -> RuntimeGate:
+    """Return a live gate as it stands after a test call to each program that its proxies run.
+
+    `failures` holds the outcome for each program that has been tested, so that none is run twice.
+    """
+    from ambit_core.control.connect.proxies import is_testable, proxy_failure
+
+    programs = {
+        each.proxy.ambit: each.source
+        for each in wrappable(servers)
+        if each.proxy and is_testable(each.proxy.ambit[0])
+    }
+    for ambit, source in programs.items():
+        if ambit not in failures:
+            failures[ambit] = proxy_failure(ambit, files.machine, _TEST_COMMAND)
+        if failures[ambit]:
+            fix = f"Install Ambit again, and run `ambit connect {gate.runtime} --gate`."
+            obstacle = Obstacle(failures[ambit], fix, source)
+            return stopped_by(attrs.evolve(gate, proxied=()), [obstacle])
+    return attrs.evolve(gate, why=f"{gate.why} It denied a test call.") if programs else gate
 
 
 def _failure_of(entry: GateEntry, loader: HookLoader) -> str:

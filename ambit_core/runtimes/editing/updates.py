@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -65,6 +66,7 @@ def _launch_edits(
         if any(before.get(key) != after.get(key) for key in _COMMAND_LINE_KEYS):
             # The file may hold the whole line in `command`, so these keys change together.
             before = {**before, **{k: actual.get(k) for k in _COMMAND_LINE_KEYS if k in after}}
+            after = _behind_same_proxy(after, old)
         return list(_edits_between(before, after, keys)), draft
 
     # The secrets are put back for the comparison, so that no edit touches one that stays.
@@ -75,6 +77,15 @@ def _launch_edits(
     if _holds_secret(edits, ported):
         return edits_from(ported.server, actual)
     return edits, draft
+
+
+def _behind_same_proxy(fields: dict[str, Any], old: ServerConfig) -> dict[str, Any]:
+    """Return a new launch's fields with the gate's proxy before its command, if `old` has one."""
+    key = next((key for key in _COMMAND_LINE_KEYS[:2] if isinstance(fields.get(key), str)), None)
+    if not (old.proxy and key):
+        return fields
+    ambit, *words = old.proxy._replace(runtime=old.runtime, name=old.name).words
+    return fields | {key: ambit, "args": [*words, fields[key], *fields.get("args", ())]}
 
 
 def _launch_fields(entry: Fields) -> dict[str, object]:

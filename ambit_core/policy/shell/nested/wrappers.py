@@ -304,6 +304,18 @@ def _git(walker: ScriptWalker, run: Invocation) -> Stream | None:
     return None
 
 
+def _ambit(walker: ScriptWalker, run: Invocation) -> Stream | None:
+    """Follow `ambit gate proxy` into the command that it starts."""
+    if "proxy" not in run.words:
+        return None
+    from ambit_core.policy.proxy_command import read_options
+
+    options = read_options(run.words[run.words.index(Word("proxy")) + 1 :])
+    if "gate" not in run.words or not options:
+        return None
+    return walker.walk_program(run.words[-len(options[2]) :], run.stdin, run.shell.child())
+
+
 def _windows(walker: ScriptWalker, run: Invocation) -> Stream | None:
     from ambit_core.policy.shell.windows.programs import follow
 
@@ -319,6 +331,7 @@ WRAPPERS: dict[str, Wrapper] = {
     **dict.fromkeys(("python", "node", "tsx", "ts-node", "ruby", "perl"), follow_interpreter),
     **dict.fromkeys(("eval", "trap"), _eval),
     **dict.fromkeys(("concurrently", "conc", "hyperfine"), _each_line),
+    "ambit": _ambit,
     "bun": _bun,
     "expect": _expect,
     **dict.fromkeys(("find", "fd", "fdfind"), _find),
