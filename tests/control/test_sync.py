@@ -133,6 +133,23 @@ def test_a_difference_is_named_without_its_secret_and_mended(one, other, what, g
     assert ambit.sync(source="claude-code").drift == ()
 
 
+def test_the_gates_proxy_is_no_drift_is_not_copied_and_survives_an_update(give, ambit, make):
+    source = give("claude-code", a=npx("a-mcp@1.0.0"))
+    config = give("claude-desktop", a=npx("a-mcp@1.0.0"), b=npx("b-mcp"))
+    ambit.connect("claude-desktop", gate=True)
+    make(source="claude-desktop")
+    assert servers_in(source)["b"]["command"] == "npx"
+    assert "proxy" not in source.read_text()
+
+    give("claude-code", a=npx("a-mcp@2.0.0"), c=npx("c-mcp"))
+    report = make(source="claude-code")
+
+    assert "ambit connect claude-desktop --gate" in str(to_dict(report))
+    assert ambit.gate_status(runtime="claude-desktop").runtimes[0].proxied == ("a", "b")
+    ambit.disconnect()
+    assert servers_in(config)["a"] == npx("a-mcp@2.0.0")
+
+
 def test_an_update_keeps_the_secret_and_the_comments_that_agree_already(give, home, make):
     give("claude-code", a=npx("a-mcp", "eu", env={"A_TOKEN": "${A_TOKEN}", "MODE": "ro"}))
     text = '[mcp_servers.a] # Mine.\ncommand = "npx"\nargs = ["-y", "a-mcp", "us"]\n'

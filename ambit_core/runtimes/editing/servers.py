@@ -68,7 +68,8 @@ def add_server(
     target, writer = RUNTIMES[runtime], RUNTIMES[runtime].writer
     _check_server(target, name, server)
     config, container = _destination(files, target, scope)
-    is_declared = any(each.name == name for each in read_runtime(files, target).servers)
+    declared = read_runtime(files, target).servers
+    is_declared = any(each.name == name for each in declared)
     if is_declared or name in mapping(dig(config.data, *container)):
         raise AmbitError(f"{target.name} already has a server called {name!r}.")
 
@@ -86,6 +87,8 @@ def add_server(
     entry, notes = writer.reshape(container, draft.entry), [*draft.notes, *settings.notes]
     if server.enabled and _is_listed_off(files, target.switch, added):
         notes.append(f"A list in {target.name}'s settings keeps it off until it is switched on.")
+    if server.command and scope == "user" and target.needs_proxy and any(s.proxy for s in declared):
+        notes.append(f"To put it behind the gate's proxy, run `ambit connect {runtime} --gate`.")
     if draft.needs_filling_in or not is_writable(config.path):
         also, argv = _FILL_IN, None
         if not draft.needs_filling_in:
