@@ -54,6 +54,8 @@ from ambit_core.context.reviews import GuidelineProposalDetail as GuidelinePropo
 from ambit_core.context.reviews import GuidelineProposalRow as GuidelineProposalRow
 from ambit_core.context.reviews import GuidelineProposals as GuidelineProposals
 from ambit_core.context.reviews import GuidelineReview as GuidelineReview
+from ambit_core.context.rule_reports import ApplicableRules as ApplicableRules
+from ambit_core.context.rule_reports import AppliedRule as AppliedRule
 from ambit_core.context.setup.adapters import AdapterDeployment as AdapterDeployment
 from ambit_core.context.setup.adapters import AdapterFile as AdapterFile
 from ambit_core.context.setup.api import ArchitectureProfile as ArchitectureProfile

@@ -94,6 +94,21 @@ def render_explanation(report: results.GuidelineExplanation) -> Lines:
     yield _suggest_aegis("compile", report.file) if report.applies else _suggest_aegis("list")
 
 
+def render_rules(report: results.ApplicableRules) -> Lines:
+    """Render the rule files that apply to a path, with the runtimes that load each themselves."""
+    yield bold(report.file)
+    if not report.rules:
+        yield "No rule file applies."
+    for rule in report.rules:
+        rows = [("Applies", f"as {rule.why}")]
+        rows += [("Imports", ", ".join(rule.imports))] if rule.imports else []
+        rows.append(("Loaded by", ", ".join(rule.runtimes) or "no runtime"))
+        yield from section(f"{rule.path}, {count(rule.bytes, 'byte')}", table(rows))
+    yield from map(warning, report.warnings)
+    if report.rules:
+        yield f"\nOther runtimes get them after {bold('ambit connect --context')}."
+
+
 def _suggest_aegis(*words: str) -> str:
     """Return the line that suggests running `aegis` with these words."""
     return f"\nNext: {bold(shlex.join(['aegis', *words]))}"

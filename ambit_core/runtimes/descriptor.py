@@ -23,6 +23,7 @@ from ambit_core.runtimes.permission_rules import ApprovalSetting, PermissionRule
 from ambit_core.runtimes.posture import Posture
 from ambit_core.runtimes.prompts.formats import PromptFolder
 from ambit_core.runtimes.records import Discovery, ServerConfig, ToolFilter
+from ambit_core.runtimes.rule_files import RuleLoader
 from ambit_core.runtimes.sessions import SessionRules
 from ambit_core.runtimes.values import Fields, Keys, dig, texts
 from ambit_core.runtimes.variables import LaunchRules
@@ -319,6 +320,8 @@ class Runtime:
     """
     inputs: AgentInputs = attrs.field(factory=AgentInputs)
     rule_folder: RuleFolder | None = None
+    rule_loader: type[RuleLoader] = RuleLoader
+    """Which of a repository's rule files it loads by itself."""
     guideline_adapter: GuidelineAdapter | None = None
     hooks: HookSetup | None = None
     """How to install Ambit's hooks in it, or None if Ambit has no hooks for it."""

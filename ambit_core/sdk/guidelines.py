@@ -17,7 +17,7 @@ from ambit_core import workspace as workspace_package
 from ambit_core._base.files import StrPath
 from ambit_core._base.knowledge import DEFAULT_PRIORITY, Knowledge
 from ambit_core._base.locations import find_project
-from ambit_core.context import compile_service, edits, reports, reviews
+from ambit_core.context import compile_service, edits, reports, reviews, rule_reports
 from ambit_core.context import imports as imports_package
 from ambit_core.context import setup as setup_package
 from ambit_core.context import share as share_package
@@ -164,6 +164,19 @@ class Guidelines:
     def known_tags(self) -> KnownTags:
         """Return the tags that `compile` accepts as `intent_tags`."""
         return self._compiles.known_tags()
+
+    def rules(self, file: str) -> rule_reports.ApplicableRules:
+        """Return the repository's own rule files that apply to a path, such as its AGENTS.md.
+
+        The files are read as they are now. No guideline database is needed, and none is created.
+
+        Args:
+            file: A path, absolute or relative to the project. It need not exist.
+
+        Raises:
+            GuidelineError: The path is outside the repository, or is too long.
+        """
+        return rule_reports.applicable_rules(self.root, file)
 
     def explain(
         self, file: str, *doc_ids: str, command: str | None = None

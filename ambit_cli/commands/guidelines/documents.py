@@ -96,6 +96,14 @@ def explain(
     show(explanation, text.render_explanation)
 
 
+@click.command()
+@click.argument("path", help="Ask about this file or folder, which need not exist.")
+@pass_guidelines
+def rules(guidelines: context.Guidelines, path: str) -> None:
+    """List the rule files that apply to a path, and who loads each."""
+    show(guidelines.rules(_resolve(guidelines, path)), text.render_rules)
+
+
 @click.command("list")
 @click.argument("doc_ids", metavar="[DOC_ID]...", nargs=-1, help="Print these documents in full.")
 @pass_guidelines

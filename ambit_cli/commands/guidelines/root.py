@@ -15,6 +15,7 @@ from ambit_cli.text.guidelines import render_models
 
 _SECTIONS: dict[str, tuple[click.Command, ...]] = {
     "See what applies": (
+        documents.rules,
         documents.compile_files,
         documents.explain,
         documents.list_documents,

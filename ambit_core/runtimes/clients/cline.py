@@ -32,6 +32,7 @@ from ambit_core.runtimes.prompts.formats import (
     skills_under,
 )
 from ambit_core.runtimes.records import Discovery
+from ambit_core.runtimes.rule_files import loader_of
 from ambit_core.runtimes.servers import read_servers
 from ambit_core.runtimes.values import Fields, mapping
 from ambit_core.runtimes.variables import LaunchRules, VariableSyntax
@@ -107,4 +108,5 @@ RUNTIME = Runtime(
     launch_rules=LaunchRules(syntaxes=(VariableSyntax.PREFIXED,), folder="project"),
     switch=ServerSwitch(keys=("disabled",), advice='Write "disabled": true.'),
     permission_rules=lambda files: approved_tools(files, _server_files(files)),
+    rule_loader=loader_of("AGENTS.md .clinerules .cursorrules"),
 )

@@ -20,6 +20,7 @@ from ambit_core.runtimes.prompts.formats import (
     home_and_project,
 )
 from ambit_core.runtimes.records import Discovery
+from ambit_core.runtimes.rule_files import loader_of
 from ambit_core.runtimes.servers import entries_in, load_configs, servers_of
 from ambit_core.runtimes.variables import LaunchRules, VariableSyntax
 
@@ -69,4 +70,5 @@ RUNTIME = Runtime(
         keys=("disabled",), other_containers={_POWERS: "disabled"}, advice='Write "disabled": true.'
     ),
     permission_rules=lambda files: approved_tools(files, _server_files(files)),
+    rule_loader=loader_of(".kiro/steering"),
 )

@@ -28,6 +28,7 @@ from ambit_core.runtimes.prompts.formats import (
     skills_under,
 )
 from ambit_core.runtimes.records import Discovery
+from ambit_core.runtimes.rule_files import loader_of
 from ambit_core.runtimes.servers import (
     ServerEntry,
     check_unread,
@@ -158,4 +159,5 @@ RUNTIME = Runtime(
         by_hand="with the command 'MCP: List Servers' in VS Code",
         advice="Switch it off in VS Code's list of MCP servers, or remove it.",
     ),
+    rule_loader=loader_of("AGENTS.md .github/copilot-instructions.md .github/instructions"),
 )

@@ -23,6 +23,7 @@ from ambit_core.runtimes.prompts.formats import (
     skills_under,
 )
 from ambit_core.runtimes.records import Discovery
+from ambit_core.runtimes.rule_files import loader_of
 from ambit_core.runtimes.schemas import (
     EntrySchema,
 )
@@ -103,4 +104,5 @@ RUNTIME: Runtime = Runtime(
         how_to_hide='list {tool} under "disabledTools" in the entry',
     ),
     switch=ServerSwitch(keys=("disabled",), advice='Write "disabled": true.'),
+    rule_loader=loader_of(".windsurfrules", nested="AGENTS.md .windsurf/rules"),
 )

@@ -37,7 +37,7 @@ import attrs
 
 from ambit_core._base.secret_names import word_set
 from ambit_core._base.wildcards import matches_wildcard
-from ambit_core.runtimes.clients.claude_code import permissions, sessions
+from ambit_core.runtimes.clients.claude_code import permissions, rule_loader, sessions
 from ambit_core.runtimes.clients.claude_code.plugins import read_plugins
 from ambit_core.runtimes.clients.claude_code.prompts import prompt_folders
 from ambit_core.runtimes.clients.claude_code.settings import is_accepted
@@ -546,6 +546,7 @@ RUNTIME = Runtime(
     posture=_posture,
     instruction_file="CLAUDE.md",
     guideline_adapter=GuidelineAdapter("claude", ".claude/skills", "CLAUDE.md"),
+    rule_loader=rule_loader.Loader,
     rule_folder=RuleFolder(
         "claude", ".claude/rules", (".md",), "paths", applies_without_globs=True, precedence=1
     ),

@@ -22,7 +22,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ambit_core.runtimes.clients.codex import permissions, prompts, sessions
+from ambit_core.runtimes.clients.codex import permissions, prompts, rule_loader, sessions
 from ambit_core.runtimes.clients.codex.settings import check_hooks
 from ambit_core.runtimes.descriptor import (
     AgentInputs,
@@ -377,6 +377,7 @@ RUNTIME = Runtime(
     posture=_posture,
     instruction_file="AGENTS.md",
     guideline_adapter=GuidelineAdapter("codex", ".codex/skills", "AGENTS.md"),
+    rule_loader=rule_loader.Loader,
     hooks=HookSetup(
         file=lambda files, _: user_folder(files) / "hooks.json",
         events={

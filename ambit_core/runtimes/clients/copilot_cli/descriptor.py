@@ -46,6 +46,7 @@ from ambit_core.runtimes.files import Files, ScopedPath, inside, load_to_edit, s
 from ambit_core.runtimes.models import selected_model
 from ambit_core.runtimes.prompts.formats import PromptFolder
 from ambit_core.runtimes.records import Discovery, ServerConfig
+from ambit_core.runtimes.rule_files import loader_of
 from ambit_core.runtimes.schemas import (
     COMMON_SHAPES,
     SKIPS,
@@ -217,6 +218,10 @@ RUNTIME = Runtime(
         edits=_switch_edits,
         keep_off=_keep_off,
         advice="Add its name to disabledMcpServers in Copilot CLI's settings.json.",
+    ),
+    rule_loader=loader_of(
+        ".github/copilot-instructions.md .github/instructions .claude/rules CLAUDE.md GEMINI.md",
+        nested="AGENTS.md",
     ),
     rule_folder=RuleFolder("copilot", ".github/instructions", (".instructions.md",), "applyto"),
     hooks=HookSetup(

@@ -12,6 +12,7 @@ not confirmed by its source or documentation.
 
 from collections.abc import Iterator
 
+from ambit_core.runtimes.clients.cursor import rule_loader
 from ambit_core.runtimes.descriptor import (
     HOOK_TIMEOUT_SECONDS,
     OR_BLOCK,
@@ -167,6 +168,7 @@ RUNTIME = Runtime(
     guideline_adapter=GuidelineAdapter(
         "cursor", ".cursor/skills", ".cursor/rules/aegis-process.mdc", _ALWAYS_APPLIED
     ),
+    rule_loader=rule_loader.Loader,
     rule_folder=RuleFolder("cursor", ".cursor/rules", (".mdc", ".md"), "globs", precedence=2),
     hooks=HookSetup(
         file=lambda files, _: files.machine.home / ".cursor/hooks.json",

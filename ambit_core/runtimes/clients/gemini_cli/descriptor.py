@@ -21,7 +21,7 @@ from pathlib import Path
 import attrs
 
 from ambit_core._base.secret_names import word_set
-from ambit_core.runtimes.clients.gemini_cli import permissions, prompts, sessions
+from ambit_core.runtimes.clients.gemini_cli import permissions, prompts, rule_loader, sessions
 from ambit_core.runtimes.descriptor import (
     HOOK_TIMEOUT_SECONDS,
     OR_BLOCK,
@@ -406,6 +406,7 @@ RUNTIME = Runtime(
     permission_rules=_permission_rules,
     approval_settings=lambda files: permissions.approval_settings(all_settings(files)),
     posture=_posture,
+    rule_loader=rule_loader.Loader,
     hooks=HookSetup(
         file=lambda files, _: user_folder(files) / "settings.json",
         events={

@@ -26,7 +26,7 @@ import attrs
 from ambit_core._base.documents import parse_document
 from ambit_core._base.errors import ConfigError
 from ambit_core._base.secret_names import word_set
-from ambit_core.runtimes.clients.opencode import permissions, sessions
+from ambit_core.runtimes.clients.opencode import permissions, rule_loader, sessions
 from ambit_core.runtimes.clients.opencode.prompts import (
     declared_prompts,
     is_disabled,
@@ -411,6 +411,7 @@ RUNTIME = Runtime(
     approval_settings=lambda files: permissions.approval_settings(all_configs(files)),
     posture=_posture,
     instruction_file="AGENTS.md",
+    rule_loader=rule_loader.Loader,
     hooks=HookSetup(
         file=lambda files, part: files.machine.xdg_config / f"opencode/plugins/ambit-{part}.js",
         shims={
