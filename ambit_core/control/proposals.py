@@ -14,6 +14,7 @@ import cattrs
 
 from ambit_core._base.errors import ProposalError, UnknownIdError
 from ambit_core._base.inventory import Declaration
+from ambit_core._base.locations import EMBEDDED_HOST
 from ambit_core._base.redaction import redact, redact_value
 from ambit_core._base.signing import Keyring
 from ambit_core.runtimes.editing.model import Patch, patch_lines
@@ -93,7 +94,9 @@ class ProposalService:
         """Return the proposal with this id, or raise `UnknownIdError`."""
         if found := load_proposals(connection, self.host, id=[proposal_id]):
             return found[0]
-        known = [each.id for each in load_proposals(connection, self.host)]
+        # In a service, a suggestion could be the id of another user's proposal.
+        others = () if self.host == EMBEDDED_HOST else load_proposals(connection, self.host)
+        known = [each.id for each in others]
         raise UnknownIdError.among(f"There is no proposal {proposal_id!r}.", proposal_id, known)
 
     def draft(

@@ -76,6 +76,7 @@ class Database:
         self._is_durable, self._refusal = True, ""
         self._lock_timeout: float = LOCK_WAIT_SECONDS
         self._is_borrowed, self._is_shared = engine is not None, is_shared
+        self._elsewhere = "Check the `db` that Ambit was given." if is_shared else schema.elsewhere
         self._prefix: TablePrefix | None = None
         with self._translating_errors():
             make_engine = self._sqlite_engine if self._is_sqlite else _postgresql_engine
@@ -171,6 +172,8 @@ class Database:
         if writes and self._refusal:
             raise StoreError(self._refusal)
         with self._lock, self._translating_errors(), self._engine.begin() as connection:
+            if self._is_borrowed:  # Neither reflection nor migrations would follow such a map.
+                connection.execution_options(schema_translate_map=None)
             if self._prefix:
                 self._prefix.apply_to(connection)
             if self._is_sqlite:
@@ -265,7 +268,7 @@ class Database:
             raise StoreError("Nothing was stored: some of the text is not valid UTF-8.") from error
         except (OSError, ImportError, sa.exc.ArgumentError) as error:
             raise StoreError(
-                f"Cannot use the store at {self.label}: {error}. {self._schema.elsewhere}"
+                f"Cannot use the store at {self.label}: {error}. {self._elsewhere}"
             ) from error
 
     def _advice_for(self, error: sa.exc.DBAPIError) -> str:
@@ -273,10 +276,12 @@ class Database:
             # Switching to another store is bad advice, as it would lack the person's grants.
             where = "its URL" if self._is_shared else "the URL in AMBIT_DB"
             return f"Check the server and {where}, and try again."
+        if self._is_borrowed and isinstance(self._engine.pool, sa.SingletonThreadPool):
+            return "Without a StaticPool, each thread sees a different database in memory."
         code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
         if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
-            return f"It and its folder must be writable, even to read it. {self._schema.elsewhere}"
-        return _SQLITE_ADVICE.get(code, self._schema.elsewhere)
+            return f"It and its folder must be writable, even to read it. {self._elsewhere}"
+        return _SQLITE_ADVICE.get(code, self._elsewhere)
 
 
 def _postgresql_engine(url: sa.URL) -> sa.Engine:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import sqlalchemy as sa
 
-from ambit_core import Ambit, AmbitError, ProposalError, StoreError
+from ambit_core import Ambit, AmbitError, ProposalError, StoreError, UnknownIdError
 from ambit_core.store.database import Database
 from ambit_gate import Blocked, Budget, Gate, Grant, Policy
 from tests.support import configure, ids, npx, write
@@ -83,6 +83,9 @@ def test_approvals_rejections_and_drafts_are_each_users_own(gate_for):
     ]
     with pytest.raises(Blocked, match=asked["c"]):
         gate.require(*RENT, actor="c")
+    with pytest.raises(UnknownIdError) as unknown:
+        gate.proposal(asked["c"][:-1])
+    assert unknown.value.candidates == ()
 
 
 def test_an_approval_whose_actor_is_edited_is_void(gate_for, engine_for):
@@ -347,6 +350,11 @@ def test_an_engine_in_memory_keeps_its_rows_after_the_gate_closes(gate_for, stac
     for expected in (True, False):
         with gate_for(FREE, Budget(ACTION, 50), db=engine) as gate:
             assert admits(gate) == expected
+
+
+def test_an_engine_that_maps_schemas_has_the_store_in_its_default_one(gate_for, engine_for):
+    engine = engine_for(execution_options={"schema_translate_map": {None: "tenant"}})
+    assert [admits(gate_for(FREE, Budget(ACTION, 50), db=engine)) for _ in "12"] == [True, False]
 
 
 def test_a_database_that_cannot_be_used_is_a_clear_error(engine_for):
