@@ -62,6 +62,8 @@ class ServerConfig:
     """Whether the entry has its tools' definitions sent, where others' are deferred."""
     places: tuple[EntryPlace, ...] = attrs.field(default=(), eq=False)
     """Where each entry of its name is that the runtime read, except in plugins. The last wins."""
+    plugin_source: str = attrs.field(default="", eq=False)
+    """The file of a plugin that also has a server of its name, which this one may override."""
 
 
 @attrs.frozen

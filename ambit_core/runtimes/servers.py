@@ -227,8 +227,11 @@ def servers_of(
     """Return one server for each name, taken from the last entry that has a command or URL."""
     servers: dict[str, ServerConfig] = {}
     places: dict[str, tuple[EntryPlace, ...]] = {}
+    plugin_sources: dict[str, str] = {}
     for entry in entries:
         places[entry.name] = places.get(entry.name, ()) + entry.places
+        if not entry.places:
+            plugin_sources[entry.name] = entry.place.source
         launch = runtime.reader.launch(entry.fields)
         if not (launch.command or launch.url or launch.extension):
             if not entry.has_faults:
@@ -254,6 +257,7 @@ def servers_of(
             fields=entry.fields,
             always_loaded=runtime.reader.always_loaded(entry.fields),
             places=places[entry.name],
+            plugin_source=plugin_sources.get(entry.name, ""),
         )
     return tuple(servers.values())
 

@@ -23,6 +23,7 @@ BENCHMARKS = [
     commands.doctor,
     commands.exposure,
     commands.scan,
+    commands.edit,
     commands.verify,
     placement.placement,
     gate.hook,

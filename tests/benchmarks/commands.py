@@ -2,7 +2,7 @@
 
 import json
 import tracemalloc
-from itertools import count
+from itertools import count, cycle
 
 from ambit_core import Ambit
 from tests.benchmarks.harness import BIN, Figure, against, interleaved, scratch_machine
@@ -90,6 +90,23 @@ def scan():
     yield Figure("scan of 5,000, times 500: time", many / few, "<=", 12, against(many, few))
     detail = f"{high / 1e6:.1f} MB against {low / 1e6:.1f} MB"
     yield Figure("scan of 5,000, times 500: memory", high / low, "<=", 12, detail)
+
+
+def edit():
+    """Connecting and disconnecting take turns, so that each run edits the file."""
+    prompt = {"display": "fix the thing // see https://x.y/z " * 5, "pastedContents": {}}
+    projects = {f"/p{n}": {"history": [prompt] * 333} for n in range(280)}
+    with scratch_machine() as box:
+        path = write(box.home / ".claude.json", {"mcpServers": {}, "projects": projects})
+        commands = cycle(["connect", "disconnect"])
+
+        def change():
+            size = path.stat().st_size
+            box.run(BIN / "ambit", next(commands), "claude-code")
+            assert 20_000_000 < size != path.stat().st_size
+
+        ours, read = interleaved(12, change, lambda: box.run(BIN / "ambit", "status"))
+    yield Figure("edit of 21 MB, times status", ours / read, "<=", 3, against(ours, read))
 
 
 def verify():

@@ -7,12 +7,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from ambit_core._base.documents import read_config
+from ambit_core._base.documents import format_of, parse_document, read_config
 from ambit_core._base.errors import ConfigError
 from ambit_core._base.files import StrPath, decode, encode_like, sync_folder, write_atomically
 from ambit_core._base.redaction import MAX_SEARCHED_LENGTH, is_token, redact
+from ambit_core.runtimes.launch.model import Launch
+from ambit_core.runtimes.launch.secrets import literal_secrets
+from ambit_core.runtimes.values import text_map, texts
 
 _KEEP_BAD_BYTES = "surrogateescape"
 _PRIVATE = 0o600
@@ -100,7 +103,7 @@ def remove_backup(path: str | Path) -> None:
 def _back_up(path: str | Path, data: bytes, like: os.stat_result) -> None:
     """Write `data` to `PATH.bak`, first setting aside a backup there that Ambit did not write."""
     backup = Path(f"{path}.bak")
-    if _holds_secret(data):
+    if _holds_secret(Path(path), data):
         if _is_in_repository(backup.parent):
             remove_backup(path)  # An older backup would pass for the latest.
             return
@@ -121,12 +124,26 @@ def _is_in_repository(folder: Path) -> bool:
     return any(os.path.lexists(each / ".git") for each in (real, *real.parents))
 
 
-def _holds_secret(data: bytes) -> bool:
+def _holds_secret(path: Path, data: bytes) -> bool:
     """Return whether a config may hold a secret. One that is too long to search is taken to."""
     text = decode(data, "replace")
     if len(text) > MAX_SEARCHED_LENGTH or redact(text, keep_ids=True) != text:
         return True
-    return any(map(is_token, re.findall(r"[\w+/.~-]+", text)))
+    if any(map(is_token, re.findall(r"[\w+/.~-]+", text))):
+        return True
+    try:
+        pending: list[Any] = [parse_document(text, format_of(path), str(path))]
+    except ConfigError:  # It may be a file of instructions.
+        return False
+    # Only its place may give a secret away, such as the line after "--password" in a list.
+    seen = set()
+    while pending:
+        if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
+            seen.add(id(node))
+            if literal_secrets(Launch("program", texts(node), text_map(node))):
+                return True
+            pending += node.values() if isinstance(node, dict) else node
+    return False
 
 
 def _is_ours(backup: Path) -> bool:

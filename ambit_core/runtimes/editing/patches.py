@@ -110,6 +110,8 @@ def _set(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
 
 def _replace(file: EditedFile, keys: Keys, value: Any) -> tuple[EditedFile, Undo]:
     old = find(file.document, keys)
+    if isinstance(old, dict) and isinstance(value, dict) and value.items() <= old.items():
+        return file, {"did": "nothing"}  # An earlier edit of the same change has made this map.
     if not isinstance(old, str | list):
         return _set(file, keys, value)
     start, end = file.syntax.span(file.text, keys)

@@ -15,7 +15,7 @@ from ambit_core.runtimes.descriptor import FileEdits, ManualSwitchError, Runtime
 from ambit_core.runtimes.editing.files import is_writable
 from ambit_core.runtimes.editing.history import PastEdit, past_edits
 from ambit_core.runtimes.editing.model import ConfigChange, Edit, Patch
-from ambit_core.runtimes.editing.patches import value_at
+from ambit_core.runtimes.editing.patches import apply_edit, value_at
 from ambit_core.runtimes.files import ConfigFile, Files, load_to_edit
 from ambit_core.runtimes.records import ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
@@ -68,6 +68,7 @@ def switch_tools(
                 for path, edit in _tool_edits(files, server, pending, on, offered)
                 if (path, edit.keys) not in reverted
             ]
+        edits += _shorthands_restored(history, edits)
         patches = _patches(files, edits, f"tools {state} {subject}")
     except ManualSwitchError as error:
         return ConfigChange(by_hand=f"{wish} {error}.")
@@ -90,15 +91,19 @@ def remove_server(files: Files, server: ServerConfig) -> ConfigChange:
         for source, keys in server.places
         for edit in _entry_removal(runtime, history, source, keys)
     ]
-    edits += _off_list_removal(files, runtime, server, history)
-    edits += _tool_rule_removal(files, runtime, server, history)
+    notes = []
+    if len(server.places) > 1:
+        notes.append(f"{runtime.name} reads {len(server.places)} entries of this name. All go.")
+    if server.plugin_source:  # Its switches are then that server's too.
+        notes.append(f"The server of the same name in {server.plugin_source} takes its place.")
+    else:
+        edits += _off_list_removal(files, runtime, server, history)
+        edits += _tool_rule_removal(files, runtime, server, history)
+        edits += _shorthands_restored(history, edits)
     try:
         patches = _patches(files, edits)
     except ManualSwitchError as error:
         return ConfigChange(by_hand=f"{wish} {error}.")
-    notes = []
-    if len(server.places) > 1:
-        notes.append(f"{runtime.name} reads {len(server.places)} entries of this name. All go.")
     return _if_writable(runtime, wish, patches, notes)
 
 
@@ -145,6 +150,26 @@ def _reversals(history: Sequence[PastEdit], label: str) -> list[tuple[Path, Edit
     """Return the edits that take back what still stands of the change with this label."""
     labelled = (each for each in history if each.label == label and each.stands())
     return [(Path(each.path), each.reversal) for each in labelled]
+
+
+def _shorthands_restored(
+    history: Sequence[PastEdit], edits: Sequence[tuple[Path, Edit]]
+) -> list[tuple[Path, Edit]]:
+    """Return the edits that put back a word which Ambit spelt out as a map to add a rule to it.
+
+    They apply where `edits` take the last such rule out of that map.
+    """
+    restored = []
+    for past in history:
+        if past.undo["did"] == "replace" and isinstance(past.undo["value"], dict):
+            path, patch = Path(past.path), Patch(past.path, past.file_format, ())
+            inner = [edit for at, edit in edits if at == path and edit.keys[:-1] == past.keys]
+            data = read_config(path) if inner else None
+            for edit in inner:
+                data, _ = apply_edit(data, patch, edit)
+            if past.undone(data) != data:
+                restored.append((path, past.reversal))
+    return restored
 
 
 # Switching a server

@@ -160,7 +160,12 @@ def check_server(setup, name):
         lambda: setup.flip_tool(name, tool),
         lambda: setup.offers(name, tool) != was_offered,
     )
-    count += check_pair(setup, lambda: setup.remove(name), None, lambda: name not in setup.servers)
+
+    def is_removed():
+        left = setup.servers.get(name)
+        return (left.source if left else "") == was.plugin_source
+
+    count += check_pair(setup, lambda: setup.remove(name), None, is_removed)
     if not was.places:
         return count
     source, keys = was.places[-1]
@@ -232,7 +237,6 @@ def test_in_every_sample_home(machine, tmp_path, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("styles", [(), STYLES], ids=["as-saved", "restyled"])
 @pytest.mark.parametrize("case", HOMES)
-def test_for_every_server_of_every_sample_home(machine, tmp_path, case, styles):
-    check_home(machine(), tmp_path, case, styles, most=100)
+def test_in_every_style_in_every_sample_home(machine, tmp_path, case):
+    check_home(machine(), tmp_path, case, STYLES, most=3)

@@ -1,8 +1,12 @@
+import json
+
 import pytest
 
 from ambit_core._base.errors import ConfigError
+from ambit_core.runtimes.editing.changesets import restored
 from ambit_core.runtimes.editing.model import Edit, Patch
 from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
+from tests.support import write
 
 JSON, TOML, YAML = (Patch("config", each, ()) for each in ("JSON", "TOML", "YAML"))
 ADD = Edit(("s", "n"), "set", {"c": "no"})
@@ -134,3 +138,50 @@ def test_an_edit_keeps_the_encoding_and_its_mark(encoding, mark):
 
     assert after == f'{mark}{{"l": ["a"]}}'.encode(encoding)
     assert undo_edit(after, JSON, undo) == before
+
+
+def test_undo_records_as_the_first_release_stored_them_still_undo(tmp_path):
+    toml = write(tmp_path / "a.toml", '[mcp_servers.a]\ncommand = "x"\nenabled = false\n')
+    settings = write(tmp_path / "a.json", '{"mcp": {"excluded": ["b", "c"]}}')
+    switch = Edit(("mcp_servers", "a", "enabled"), "set", False)
+    discard = Edit(("mcp", "excluded"), "discard", "a")
+    undos = [
+        {"did": "insert", "depth": 2, "layout": {"header": "kept"}, "value": False},
+        {"did": "discard", "pieces": [[4, ', "a"']], "value": "a"},
+    ]
+    for undo, edit in zip(undos, (switch, discard), strict=True):
+        undo |= {"keys": list(edit.keys), "new_file": False}
+    patches = [Patch(str(toml), "TOML", (switch,)), Patch(str(settings), "JSON", (discard,))]
+
+    restored(patches, {"runtime": "codex", "edits": undos}).write()
+
+    assert toml.read_text() == '[mcp_servers.a]\ncommand = "x"\n'
+    assert settings.read_text() == '{"mcp": {"excluded": ["b", "a", "c"]}}'
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        Edit(("servers", "new"), "set", {"command": "x"}),
+        Edit(("projects", "/p7", "off"), "append", "a"),
+        Edit(("projects", "/new", "off"), "append", "a"),
+        Edit(("projects", "/p7"), "remove"),
+        Edit(("projects", "/p7"), "rename", "/moved"),
+    ],
+)
+def test_a_large_file_is_edited_exactly_as_a_small_one_is(edit):
+    def file(filler):
+        projects = {f"/p{n}": {"history": [filler]} for n in range(10)}
+        return json.dumps(
+            {"servers": {}, "tips": filler, "projects": projects}, indent="\t"
+        ).encode()
+
+    patch, filler = Patch("config", "JSON", ()), 'a "quote" // }' * 1000
+    changed, undo = apply_edit(file(filler), patch, edit)
+
+    small, _ = apply_edit(file("FILLER"), patch, edit)
+    assert changed == small.replace(b'"FILLER"', json.dumps(filler).encode())
+    assert undo_edit(changed, patch, undo) == file(filler)
+    assert undo_edit(changed.replace(b"/p1", b"/q1"), patch, undo) == file(filler).replace(
+        b"/p1", b"/q1"
+    )

@@ -159,7 +159,7 @@ def _add_rules(configs: list[ConfigFile], server: ServerConfig, rules: dict[str,
     path = Path(server.source)
     written = next((each.data.get("permission") for each in configs if each.path == path), None)
     if isinstance(written, str):  # One word stands for a map with the one pattern `*`.
-        yield path, Edit(("permission",), "overwrite", {"*": written})
+        yield path, Edit(("permission",), "replace", {"*": written})
     for name, effect in rules.items():
         yield path, Edit(("permission", name), "replace", effect)
 
