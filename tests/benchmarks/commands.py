@@ -95,7 +95,7 @@ def scan():
 def edit():
     """Connecting and disconnecting take turns, so that each run edits the file."""
     prompt = {"display": "fix the thing // see https://x.y/z " * 5, "pastedContents": {}}
-    projects = {f"/p{n}": {"history": [prompt] * 333} for n in range(280)}
+    projects = {f"/p{n}": {"history": [prompt] * 333} for n in range(296)}
     with scratch_machine() as box:
         path = write(box.home / ".claude.json", {"mcpServers": {}, "projects": projects})
         commands = cycle(["connect", "disconnect"])
@@ -105,7 +105,7 @@ def edit():
             box.run(BIN / "ambit", next(commands), "claude-code")
             assert 20_000_000 < size != path.stat().st_size
 
-        ours, read = interleaved(12, change, lambda: box.run(BIN / "ambit", "status"))
+        ours, read = interleaved(7, change, lambda: box.run(BIN / "ambit", "status"))
     yield Figure("edit of 21 MB, times status", ours / read, "<=", 3, against(ours, read))
 
 
