@@ -230,7 +230,8 @@ def check_home(machine, root, case, styles, most):
         assert check_additions(setup) + sum(check_server(setup, name) for name in chosen)
 
 
-@pytest.mark.parametrize("case", [case for case in HOMES if case != "power-user"])
+@pytest.mark.slow
+@pytest.mark.parametrize("case", HOMES)
 def test_in_every_sample_home(machine, tmp_path, case):
     styles = [style for style in STYLES if random.Random(case + style).random() < 0.4]
     check_home(machine(), tmp_path, case, styles, most=1)
