@@ -86,6 +86,8 @@ def _is_convincing(matched: Mapping[str, Mapping[_Phrase, int]], said: _Phrase) 
     if len(telling) > 1:
         return True
     known = {word for phrases in matched.values() for phrase in phrases for word in phrase}
+    if not _vocabulary("doubtful").isdisjoint(set(said) - known):
+        return False
     known.update(_stems(" ".join(each.name for each in known_servers() if "-" not in each.name)))
     strange = set(said) - known - _vocabulary("general") - _vocabulary("software")
     is_about_software = not _vocabulary("software").isdisjoint(set(said) - best)
