@@ -86,7 +86,7 @@ def _is_convincing(matched: Mapping[str, Mapping[_Phrase, int]], said: _Phrase) 
     if len(telling) > 1:
         return True
     known = {word for phrases in matched.values() for phrase in phrases for word in phrase}
-    if not _vocabulary("doubtful").isdisjoint(set(said) - known):
+    if len(best) == 1 and not _vocabulary("doubtful").isdisjoint(set(said) - known):
         return False
     known.update(_stems(" ".join(each.name for each in known_servers() if "-" not in each.name)))
     strange = set(said) - known - _vocabulary("general") - _vocabulary("software")
@@ -118,10 +118,9 @@ def _is_verbatim(phrase: _Phrase, said: _Phrase) -> bool:
 @cache
 def _products() -> Mapping[str, tuple[str, ...]]:
     """Return the capabilities of each server and program whose name is no ordinary word."""
-    ordinary = {
-        *load_data("words")["ordinary"].split(),
-        *load_data("sentences")["no-products"].split(),
-    }
+    data = load_data("sentences")
+    ordinary = set(load_data("words")["ordinary"].split()).difference(data["products"].split())
+    ordinary.update(data["no-products"].split())
     named = {**tool_capabilities(), **{each.name: each.capabilities for each in known_servers()}}
     return {
         name: tuple(map(capability_id, capabilities))

@@ -141,7 +141,7 @@ _READERS: dict[str, _Reader] = {
     r"(?:docker-)?compose(?:[.-][\w.-]+)?\.ya?ml": _matches(
         _HASH_COMMENT, r"""^[ \t]+image:[ \t]*["']?(?:[\w.:-]+/)*([\w.-]+)"""
     ),
-    r"pubspec\.yaml": _tables("YAML", "dependencies", "dev_dependencies"),
+    r"pubspec\.yaml": _matches(_HASH_COMMENT, r"^  (\w+):"),
     r"mix\.exs": _matches(_HASH_COMMENT, r"\{:(\w+),"),
     r"package\.swift": _matches(
         _SLASH_COMMENT, r'url: ?"[^"\s]{0,200}/([\w-]+)(?:\.git|\.swift)*"'
