@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
+from functools import cache, lru_cache
 
 from ambit_core._base.errors import NotAGoalError, UnknownIdError
 from ambit_core.graph.catalogue import known_servers, load_data, tool_capabilities
@@ -138,5 +138,6 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", re.sub("['\u2019]", "", text.casefold()))
 
 
+@lru_cache(maxsize=2048)
 def _stems(text: str) -> _Phrase:
     return tuple(_ENDING.sub("", word) for word in _words(text))
