@@ -139,6 +139,7 @@ from ambit_core.control.proposals import PastDecision as PastDecision
 from ambit_core.control.proposals import Proposals as Proposals
 from ambit_core.control.proposals import ProposalView as ProposalView
 from ambit_core.control.protect import Protection as Protection
+from ambit_core.control.repairs import Repairs as Repairs
 from ambit_core.control.rotation import CredentialRotation as CredentialRotation
 from ambit_core.control.stored_secrets import ForgottenSecrets as ForgottenSecrets
 from ambit_core.control.sync import Drift as Drift

@@ -3,7 +3,7 @@
 import json
 import os
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
@@ -13,15 +13,19 @@ from ambit_cli.app import App, fail_if, pass_app
 from ambit_cli.options import (
     complete_id,
     demo_option,
+    draft_option,
     for_any_host,
     json_option,
     timeout_option,
     view_options,
 )
-from ambit_cli.terminal import check_progress, confirm
+from ambit_cli.terminal import check_progress, confirm, has_terminal
 from ambit_cli.text import checks as text
-from ambit_cli.text.findings import render_diagnosis
+from ambit_cli.text.findings import render_diagnosis, render_left
 from ambit_cli.text.style import escape_controls
+
+if TYPE_CHECKING:
+    from ambit_core import results
 
 _ids_argument = click.argument(
     "ids",
@@ -120,28 +124,67 @@ def _accept_descriptions(app: App, ids: tuple[str, ...]) -> None:
     help="Leave out one kind of finding, such as unpinned. You can repeat this option.",
 )
 @click.option("--exit-code", is_flag=True, help="Exit 1 if there is an error or a warning.")
+@click.option(
+    "--fix",
+    is_flag=True,
+    help="Draft every repair that has one right answer, and ask you on the terminal to make them.",
+)
+@draft_option
+@timeout_option
 @view_options
 @pass_app
 def doctor(
-    app: App, project: bool, output_format: str, ignore: tuple[str, ...], exit_code: bool
+    app: App,
+    /,
+    project: bool,
+    output_format: str,
+    ignore: tuple[str, ...],
+    exit_code: bool,
+    fix: bool,
+    **options: Any,
 ) -> None:
     """List what is wrong with the setup, and how to fix it.
 
-    It starts no server and runs no check.
+    It starts no server and runs no check. After the repairs of --fix, it checks each repaired
+    server that worked before.
     """
     if project and app.demo:
         raise click.UsageError("Give --project or --demo, not both.")
     if output_format == "sarif" and app.json:
         raise click.UsageError("Give --format sarif or --json, not both.")
+    if output_format == "sarif" and fix:
+        raise click.UsageError("Give --format sarif or --fix, not both.")
+    if not fix and any(options.values()):
+        raise click.UsageError("--draft and --timeout go with --fix.")
     diagnose = ambit_core.diagnose_project if project else app.ambit.doctor
+    if fix:
+        _repair(app, app.ambit.fix(project=project, ignore=ignore, runtime=app.runtime), **options)
+        fail_if(exit_code and not diagnose(ignore=ignore, runtime=app.runtime).ok)
+        return
     report = diagnose(ignore=ignore, runtime=app.runtime)
     if output_format == "sarif":
         from ambit_cli.text.sarif import sarif_log
 
         click.echo(json.dumps(sarif_log(report), indent=2))
     else:
-        app.show(report, render_diagnosis)
+        app.show(report, partial(render_diagnosis, options=_options_of(project, ignore)))
     fail_if(exit_code and not report.ok)
+
+
+def _options_of(project: bool, ignore: tuple[str, ...]) -> list[str]:
+    return [*(["--project"] if project else []), *(f"--ignore={kind}" for kind in ignore)]
+
+
+def _repair(app: App, repairs: "results.Repairs", draft_only: bool, timeout: float | None) -> None:
+    from ambit_cli.commands.proposals import carry_out
+    from ambit_cli.text.proposals import render_repairs
+
+    if repairs.proposal is None or draft_only or not has_terminal():
+        app.show(repairs, render_repairs)
+        return
+    carry_out(app, repairs.proposal, timeout=timeout)
+    if repairs.findings and not app.json:
+        app.show(repairs.findings, render_left)
 
 
 @click.command()

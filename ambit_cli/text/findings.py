@@ -29,8 +29,11 @@ if TYPE_CHECKING:
 _MARKS = {"error": bad("✗"), "warning": notice("!"), "note": dim("-")}
 
 
-def render_diagnosis(report: results.Diagnosis) -> Lines:
-    """Render the doctor's findings, grouped by severity and then by file."""
+def render_diagnosis(report: results.Diagnosis, options: Sequence[str] = ()) -> Lines:
+    """Render the doctor's findings, grouped by severity and then by file.
+
+    `options` are those of the command that narrowed them, which its suggestion repeats.
+    """
     groups = grouped(report.findings, lambda finding: finding.severity)
     if report.ok:
         yield bold("Nothing is wrong that can be seen without running a check.")
@@ -40,8 +43,20 @@ def render_diagnosis(report: results.Diagnosis) -> Lines:
     for severity, findings in groups.items():
         yield heading(count(len(findings), severity))
         yield from finding_lines(findings, with_kinds=True)
+    if report.fixable:
+        yield ""
+        yield f"`ambit doctor --fix` can repair {count(report.fixable, 'finding')}."
+        yield suggest("doctor", "--fix", *options)
+        return
     has_failed = any(finding.kind == "failing" for finding in report.findings)
     yield suggest("verify", "--failing") if has_failed else suggest("verify")
+
+
+def render_left(findings: Sequence[results.Finding]) -> Lines:
+    """Render the findings that `doctor --fix` leaves, as they have no one right answer."""
+    if findings:
+        yield heading(f"{count(len(findings), 'finding')} left for you")
+        yield from finding_lines(findings, with_kinds=True)
 
 
 def finding_lines(

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from ambit_cli.text.checks import OUTCOME_MARKS
-from ambit_cli.text.findings import runtime_names
+from ambit_cli.text.findings import render_left, runtime_names
 from ambit_cli.text.style import (
     Lines,
     Suggestion,
@@ -40,6 +40,20 @@ def render_proposal(proposal: results.ProposalView) -> Lines:
     """Render one proposal in full."""
     yield from _proposal_lines(proposal)
     yield _next_command(proposal)
+
+
+def render_repairs(repairs: results.Repairs) -> Lines:
+    """Render the draft of `doctor --fix`, if there is one, and the findings that it leaves."""
+    if repairs.proposal:
+        yield from _proposal_lines(repairs.proposal, is_brief=True)
+    else:
+        yield bold(
+            "There is nothing that Ambit can repair."
+            if repairs.findings
+            else "Nothing is wrong, so there is nothing to repair."
+        )
+    yield from render_left(repairs.findings)
+    yield _next_command(repairs.proposal) if repairs.proposal else suggest("verify")
 
 
 def _proposal_lines(proposal: results.ProposalView, *, is_brief: bool = False) -> Iterator[str]:

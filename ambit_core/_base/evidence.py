@@ -95,6 +95,8 @@ class LastPass:
     at: datetime
     parts: Mapping[str, str]
     """A keyed hash of each part of the entry, by a name such as "the arguments"."""
+    entry: str | None = attrs.field(default=None, repr=False)
+    """What a server started and its version, encrypted and without its secrets."""
 
 
 class CheckSubject(NamedTuple):

@@ -120,6 +120,8 @@ class Diagnosis:
     """Whether there are no errors and no warnings. Notes do not count."""
     repository: str = ""
     """The root of the git checkout that holds the project, or else the project's folder."""
+    fixable: int = attrs.field(default=0, kw_only=True)
+    """How many of the findings have one right answer, which `doctor --fix` drafts."""
 
 
 def diagnosis_of(found: Iterable[Finding], ignore: Collection[str], repository: str) -> Diagnosis:

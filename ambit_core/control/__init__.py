@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ambit_core.control import proposals as proposals
     from ambit_core.control import protect as protect
     from ambit_core.control import removals as removals
+    from ambit_core.control import repairs as repairs
     from ambit_core.control import rotation as rotation
     from ambit_core.control import rules as rules
     from ambit_core.control import spending as spending

@@ -26,6 +26,7 @@ from ambit_core.control.proposals import (
     next_state,
 )
 from ambit_core.control.rules import effective_rules, request_about
+from ambit_core.control.sealed_patches import opened
 from ambit_core.policy.decide import decide
 from ambit_core.runtimes.editing import history
 from ambit_core.runtimes.editing.changesets import overwritten, patched, restored
@@ -96,7 +97,7 @@ def apply(
         next_state(proposal, "apply")
     for change in changes:
         _check_still_valid(workspace, proposal, content, change)
-    changeset, undo = patched(variant.patches)
+    changeset, undo = patched(opened(service.keys, variant.patches))
     report = ApplyResult(
         proposal.id,
         proposal.state,

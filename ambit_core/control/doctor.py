@@ -1,8 +1,9 @@
 """List everything that is wrong with a setup, each with its fix, without running anything."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -21,21 +22,64 @@ from ambit_core.workspace import checks
 from ambit_core.workspace.checks.edits import changes_since_pass
 from ambit_core.workspace.reports.health import Health, assess
 from ambit_core.workspace.state import HOW_TO_RECOVER, Workspace, WorkspaceState
+from ambit_core.workspace.views.entries import runtime_id
 from ambit_core.workspace.views.view import View
+
+if TYPE_CHECKING:
+    from ambit_core.runtimes.repairs.plan import RepairContext, RepairPlan
 
 _GENERIC_FIX = "Correct or remove it."
 
 
 def diagnose(workspace: Workspace, runtime: str | None, ignore: Collection[str]) -> Diagnosis:
     """Return the findings about a setup, leaving out the kinds in `ignore`."""
+    return examine_with_repairs(workspace, runtime, ignore)[0]
+
+
+def examine_with_repairs(
+    workspace: Workspace, runtime: str | None, ignore: Collection[str]
+) -> tuple[Diagnosis, "RepairPlan"]:
+    """Return the findings about a setup, and the repairs of those that have one right answer."""
+    from ambit_core.runtimes.repairs.plan import RepairPlan, plan_repairs  # `status` needs neither.
+
+    def examined() -> tuple[Health, RepairPlan]:
+        health, state = examine(workspace, runtime, ignore), workspace.load()
+        is_elsewhere = workspace.is_sample or workspace.is_other_host
+        if is_elsewhere or workspace.machine.held is not None or not health.findings:
+            return health, RepairPlan()
+        context = repair_context(workspace, health.findings, runtime, ignore)
+        return health, plan_repairs(state.files, state.scan.found, health.findings, context)
+
     try:
         # A broken ambit.toml is a finding here, where any other command would stop at it.
-        health = workspace.ignoring_broken_files(lambda: examine(workspace, runtime, ignore))
+        health, plan = workspace.ignoring_broken_files(examined)
     finally:
         workspace.forget_broken_files()
     files, machine = Files(workspace.machine), workspace.machine
     checkout = find_checkout(str(machine.project_folders[0]), str(machine.home))
-    return diagnosis_of((with_line(files, each) for each in health.findings), ignore, checkout)
+    report = diagnosis_of((with_line(files, each) for each in health.findings), ignore, checkout)
+    return attrs.evolve(report, fixable=sum(map(plan.mends, report.findings))), plan
+
+
+def repair_context(
+    workspace: Workspace, findings: Sequence[Finding], runtime: str | None, ignore: Collection[str]
+) -> "RepairContext":
+    """Return what this machine and its past checks can add to the repair of `findings`."""
+    from ambit_core.runtimes.repairs.plan import RepairContext
+
+    state = workspace.load()
+    context = RepairContext(
+        host=workspace.machine, runtime=runtime and runtime_id(runtime), ignore=ignore
+    )
+    if not state.view.context.records.recent_results:
+        return context
+    passed = checks.repairs
+    return attrs.evolve(
+        context,
+        verified_version=partial(passed.verified_version, workspace, state),
+        verified_elsewhere=passed.verified_pins(state),
+        after_checks=list(passed.failure_repairs(workspace, state, findings)),
+    )
 
 
 def examine(workspace: Workspace, runtime: str | None, ignore: Collection[str] = ()) -> Health:

@@ -232,6 +232,8 @@ class AgentInputs:
     """The dotted keys of the settings that give variables to every command."""
     command_keys: tuple[str, ...] = ()
     """The dotted keys of the settings that hold commands, apart from the hooks that Ambit lists."""
+    referring_keys: tuple[str, ...] = ()
+    """The top-level keys of the settings in which it expands references, besides its servers."""
 
 
 def in_home(*names: str) -> Callable[[Files], list[Path]]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -24,6 +25,9 @@ from ambit_core._base.findings import KINDS, Finding, FindingKind, Severity
 from ambit_core._base.inventory import Problem, Scope
 from ambit_core.runtimes.machine import Machine
 from ambit_core.runtimes.values import Fields, Keys, dig
+
+if TYPE_CHECKING:
+    from ambit_core.runtimes.repairs.model import Repair
 
 MAX_FOLDERS = 2000
 """The most folders that one walk visits, since a link can lead it anywhere, even to `/`."""
@@ -103,6 +107,8 @@ class Files:
         """The files in which some runtime's servers were looked for."""
         self.dropped: dict[tuple[str, ...], Finding] = {}
         """The fault that drops servers, by runtime, by runtime and file, or by those and name."""
+        self.repairs: dict[object, Repair] = {}
+        """The repairs that the checks have offered along with their findings."""
 
     def for_machine(self, machine: Machine) -> "Files":
         """Return a `Files` for a new scan, which reuses the parses of unchanged files."""
@@ -158,6 +164,11 @@ class Files:
         finding = Finding(kind, message, fix, place.source, None, severity, runtimes, server)
         self._warnings[finding] = None
         return finding
+
+    def offer(self, repair: "Repair") -> None:
+        """Note the repair of a finding that has one right answer, for `doctor --fix` to make."""
+        keys = getattr(repair.action, "keys", ())
+        self.repairs[repair.runtime, repair.path, repair.server, repair.step, keys] = repair
 
     def check_access(self, place: ScopedPath) -> None:
         """Warn of a dangling link or an unreadable folder, which would otherwise look empty."""

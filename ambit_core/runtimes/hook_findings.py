@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 
 from ambit_core._base.findings import Finding, Severity
-from ambit_core.runtimes.files import Files
+from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath
 from ambit_core.runtimes.hook_commands import (
     NOT_ON_PATH,
     StartFault,
@@ -22,7 +22,9 @@ from ambit_core.runtimes.integration import commands_in, runs_part
 from ambit_core.runtimes.launch.urls import parse_url
 from ambit_core.runtimes.liveness import HookLoader, HookSource, Obstacle, loader_for
 from ambit_core.runtimes.records import Discovery
-from ambit_core.runtimes.values import mapping, string, texts
+from ambit_core.runtimes.repairs.model import Action, Move, Repair, Replace, Transfer
+from ambit_core.runtimes.servers import file_quirks, syntax_repair
+from ambit_core.runtimes.values import mapping, string, texts, value_at
 
 # No program starts and answers in this time, and a number this small was meant as seconds.
 _TOO_FEW_MILLISECONDS = 120
@@ -143,21 +145,49 @@ def _file_findings(loader: HookLoader) -> Iterator[Finding]:
         config = source.config
         if source.is_borrowed:
             continue
-        for each in loader.rejections(config):
+        if rejections := list(loader.rejections(config)):
+            _offer_syntax(loader, config)
+        for each in rejections:
             finding = _finding(loader, each.why, each.fix, each.path)
             yield attrs.evolve(finding, severity="note") if each.is_deliberate else finding
         for flaw in loader.read(config):
-            if isinstance(flaw, Flaw) and not (loader.format.is_fatal(flaw) or _is_gate(flaw)):
+            if not isinstance(flaw, Flaw) or _is_gate(flaw):
+                continue
+            if flaw.mended:
+                old = value_at(config.data, flaw.keys)
+                _offer(loader, config, flaw.fix, Replace(flaw.keys, old, flaw.mended))
+            if not loader.format.is_fatal(flaw):
                 message = f"{name} skips {flaw.what} in {config.source}."
                 yield _finding(loader, message, flaw.fix, config.source)
     for problem in loader.files.problems:
         yield Finding("unreadable", loader.broken(problem).why, problem.fix, problem.path)
-    for place, right_place in loader.unread_places():
+    yield from _unread_file_findings(loader)
+    yield from loader.other_findings()
+
+
+def _unread_file_findings(loader: HookLoader) -> Iterator[Finding]:
+    name = loader.runtime.name
+    for place, right_file in loader.unread_places():
         data = loader.files.peek(place.path)
         if data.get("hooks") or not data.keys().isdisjoint(loader.format.events):
             message = f"{name} never reads the hooks in {place.source}."
-            yield _finding(loader, message, f"Move them to {right_place}.", place.source)
-    yield from loader.other_findings()
+            fix = f'Move them to "hooks" in {right_file}.'
+            yield _finding(loader, message, fix, place.source)
+            keys = ("hooks",) if data.get("hooks") else ()
+            events = [e for e in mapping(value_at(data, keys)) if keys or e in loader.format.events]
+            is_whole = not loader.files.exists(right_file) and place.path.name == right_file.name
+            action = Transfer(keys, tuple(events), right_file, ("hooks",), joins_lists=True)
+            _offer(loader, place, fix, Move(right_file) if is_whole else action)
+
+
+def _offer(loader: HookLoader, place: ScopedPath, step: str, action: Action) -> None:
+    loader.files.offer(Repair("hook", loader.runtime.id, place.path, step, action))
+
+
+def _offer_syntax(loader: HookLoader, config: ConfigFile) -> None:
+    for quirk in file_quirks(loader.files, config.path) if config.path.suffix == ".json" else ():
+        if quirk in loader.rejected_syntax:
+            loader.files.offer(syntax_repair("hook", loader.runtime, config, quirk))
 
 
 def _is_gate(flaw: Flaw) -> bool:
@@ -180,17 +210,25 @@ def _entry_findings(loader: HookLoader, hook: Hook) -> Iterator[Finding]:
     if hook.source.is_borrowed or runs_part(entry.command, "gate"):
         return
     subject, path = f"{name}'s {entry.event} hook in {entry.place.source}", entry.place.source
+    group = ("hooks", entry.event, str(entry.position[0]))
     matching = loader.matching.get(entry.event)
     matcher = entry.matcher if isinstance(entry.matcher, str) else ""
     if matching and (dead := why_it_never_fires(matcher, matching)):
-        message = f"{subject} has the matcher {quoted(matcher)}, which {dead[0]}."
-        yield Finding("hook", message, dead[1], path, severity="warning")
+        message = f"{subject} has the matcher {quoted(matcher)}, which {dead.why}."
+        yield Finding("hook", message, dead.fix, path, severity="warning")
+        if dead.mended:
+            _offer(
+                loader, entry.place, dead.fix, Replace((*group, "matcher"), matcher, dead.mended)
+            )
     timeout = entry.fields.get(loader.timeout_key)
     in_milliseconds = loader.timeout_units_per_second > 1 and isinstance(timeout, int | float)
     if in_milliseconds and timeout and 0 < timeout <= _TOO_FEW_MILLISECONDS:
         message = f"{subject} is stopped after {timeout} milliseconds, the unit of its timeout."
-        fix = f"Make the timeout {timeout * loader.timeout_units_per_second:g}."
+        meant = timeout * loader.timeout_units_per_second
+        fix = f"Make the timeout {meant:g}."
         yield Finding("hook", message, fix, path, severity="warning")
+        keys = (*group, "hooks", str(entry.position[1])) if entry.is_grouped else group
+        _offer(loader, entry.place, fix, Replace((*keys, loader.timeout_key), timeout, meant))
 
 
 def _start_fault(loader: HookLoader, hook: Hook) -> StartFault | None:

@@ -11,7 +11,7 @@ import attrs
 
 from ambit_core.runtimes.files import ConfigFile, ScopedPath
 from ambit_core.runtimes.integration import command_of
-from ambit_core.runtimes.values import Fields, sequence, string
+from ambit_core.runtimes.values import Fields, Keys, mapping, sequence, string, without
 
 _LONGEST_QUOTE = 60
 
@@ -79,6 +79,9 @@ class Flaw(NamedTuple):
     what: str
     """A noun phrase for it, which fits both "Codex skips ..." and "The file has ..."."""
     fix: str
+    mended: Any = None
+    """What to write in place of the value at `keys`, if there is one right way."""
+    keys: Keys = ()
 
 
 class HookFormat(NamedTuple):
@@ -110,11 +113,14 @@ def read_hooks_in(config: ConfigFile, form: HookFormat) -> Iterator[HookEntry | 
     if outside:
         event = next(iter(outside))
         fix = 'Put the events inside a top-level key called "hooks".'
-        yield Flaw("outside", event, outside, f'{event} hooks outside the key "hooks"', fix)
+        mended = _joined(config.data.get("hooks", {}), outside)
+        whole = mended and {**without(config.data, *outside), "hooks": mended}
+        yield Flaw("outside", event, outside, f'{event} hooks outside the key "hooks"', fix, whole)
     hooks = config.data.get("hooks")
     if hooks and not isinstance(hooks, dict):
         fix = f'Make "hooks" a map keyed by event, such as {{"{next(iter(form.events))}": [...]}}.'
-        yield Flaw("hooks", "", hooks, 'a "hooks" key that is not a map by event', fix)
+        what = 'a "hooks" key that is not a map by event'
+        yield Flaw("hooks", "", hooks, what, fix, _by_event(sequence(hooks)), ("hooks",))
     elif hooks:
         for event, groups in hooks.items():
             if event not in form.other_keys:
@@ -128,28 +134,65 @@ def _read_event(
         # A comment or an empty list loses no hook.
         if isinstance(groups, dict) or any(isinstance(each, dict) for each in sequence(groups)):
             what = f"hooks under the unknown event {quoted(event)}"
-            yield Flaw("event", event, groups, what, _event_fix(event, form))
+            mended = _with_known_event(config.data["hooks"], event, form)
+            yield Flaw("event", event, groups, what, _event_fix(event, form), mended, ("hooks",))
         return
+    keys = ("hooks", event)
     if form.takes_one_group and isinstance(groups, dict):
         groups = [groups]
     if not isinstance(groups, list | None):
         fix = f"Put the entries under {event} in a list, inside [ and ]."
-        yield Flaw("list", event, groups, f"a value under {event} that is not a list", fix)
+        mended_list = [groups] if groups and isinstance(groups, dict | str) else None
+        what = f"a value under {event} that is not a list"
+        yield Flaw("list", event, groups, what, fix, mended_list, keys)
     for index, group in enumerate(sequence(groups)):
         if flaw := _flaw_of_group(form, event, group):
-            yield flaw
+            yield flaw._replace(keys=(*keys, str(index)))
             continue
         is_grouped = form.grouping != "none" and "hooks" in group
         for inner, hook in enumerate(group["hooks"] if is_grouped else [group]):
-            yield _flaw_of_hook(form, event, hook) or HookEntry(
-                config,
-                command_of(hook),
-                event,
-                group.get("matcher"),
-                hook,
-                (index, inner),
-                is_grouped,
-            )
+            if flaw := _flaw_of_hook(form, event, hook):
+                inside = ("hooks", str(inner)) if is_grouped else ()
+                yield flaw._replace(keys=(*keys, str(index), *inside))
+            else:
+                matcher, position = group.get("matcher"), (index, inner)
+                yield HookEntry(
+                    config, command_of(hook), event, matcher, hook, position, is_grouped
+                )
+
+
+def _joined(hooks: object, more: Fields) -> Fields | None:
+    """Return two maps by event as one, or None if an event in both is not a list in both."""
+    if not isinstance(hooks, dict):
+        return None
+    both = {event: (hooks[event], more[event]) for event in more if event in hooks}
+    if not all(isinstance(each, list) for pair in both.values() for each in pair):
+        return None
+    return {**hooks, **more, **{event: old + new for event, (old, new) in both.items()}}
+
+
+def _by_event(items: list[Any]) -> Fields | None:
+    """Return a list of hooks that each name their `event` as a map by event."""
+    events = [string(mapping(each).get("event")) for each in items]
+    if not (events and all(events)):
+        return None
+    return {
+        event: [without(each, "event") for each in items if each["event"] == event]
+        for event in events
+    }
+
+
+def _with_known_event(hooks: Fields, event: str, form: HookFormat) -> Fields | None:
+    """Return the hooks with an event's name corrected, if only its case or separators are wrong."""
+    if event == "hooks" and isinstance(hooks[event], dict):
+        return _joined(without(hooks, event), hooks[event])
+    letters = event.lower().replace("_", "").replace("-", "")
+    known = next((each for each in form.events if each.lower() == letters), None)
+    return _joined(without(hooks, event), {known: hooks[event]}) if known else None
+
+
+def _command_hook(line: object) -> Fields | None:
+    return {"type": "command", "command": line} if string(line) else None
 
 
 def _event_fix(event: str, form: HookFormat) -> str:
@@ -167,31 +210,46 @@ def _flaw_of_group(form: HookFormat, event: str, group: object) -> Flaw | None:
     inner = '{"hooks": [{"type": "command", "command": "..."}]}'
     if not isinstance(group, dict):
         example = inner if form.grouping == "required" else '{"command": "..."}'
-        return Flaw("entry", event, group, f"{entry} that is not a map", f"Write it as {example}.")
+        what, fix = f"{entry} that is not a map", f"Write it as {example}."
+        return Flaw("entry", event, group, what, fix, _command_hook(group))
     if "matcher" in group and not form.matcher.fits(group["matcher"]):
         fix = 'Write the matcher as one string, with | between names, or remove "matcher".'
-        return Flaw("entry", event, group, f"{entry} whose matcher is not {form.matcher.noun}", fix)
+        names = group["matcher"]
+        mended = {**group, "matcher": "|".join(names)} if names and TEXTS.fits(names) else None
+        what = f"{entry} whose matcher is not {form.matcher.noun}"
+        return Flaw("entry", event, group, what, fix, mended)
     if "hooks" not in group:
         what, fix = f'{entry} with no inner "hooks" list', f"Wrap the hook in one, as in {inner}."
-        return Flaw("nesting", event, group, what, fix) if form.grouping == "required" else None
+        if form.grouping != "required":
+            return None
+        matcher = {key: group[key] for key in group.keys() & {"matcher"}}
+        is_hook = not group.keys().isdisjoint(("type", "command"))
+        mended = {**matcher, "hooks": [without(group, "matcher")]} if is_hook else None
+        return Flaw("nesting", event, group, what, fix, mended)
     if form.grouping == "none":
         fix = f'Put each hook straight in the list under {event}, as {{"command": "..."}}.'
         return Flaw("nesting", event, group, f'{entry} with an inner "hooks" list', fix)
     if not isinstance(group["hooks"], list):
         what = f'{entry} whose "hooks" is not a list'
-        return Flaw("entry", event, group, what, f"Write it as {inner}.")
+        mended = {**group, "hooks": [group["hooks"]]} if mapping(group["hooks"]) else None
+        return Flaw("entry", event, group, what, f"Write it as {inner}.", mended)
     return None
 
 
 def _flaw_of_hook(form: HookFormat, event: str, hook: Any) -> Flaw | None:
-    def flaw(what: str, fix: str) -> Flaw:
-        return Flaw("entry", event, hook, f"a hook under {event} {what}", fix)
+    def flaw(what: str, fix: str, mended: Fields | None = None) -> Flaw:
+        return Flaw("entry", event, hook, f"a hook under {event} {what}", fix, mended)
 
     if not isinstance(hook, dict):
-        return flaw("that is not a map", 'Write it as {"type": "command", "command": "..."}.')
+        return flaw(
+            "that is not a map",
+            'Write it as {"type": "command", "command": "..."}.',
+            _command_hook(hook),
+        )
     kind = hook.get("type", form.default_type)
     if not string(kind):
-        return flaw('with no "type"', 'Add "type": "command" to it.')
+        mended = {**hook, "type": "command"} if string(hook.get("command")) else None
+        return flaw('with no "type"', 'Add "type": "command" to it.', mended)
     if kind not in form.types:
         fix = f"Make its type {one_of(*form.types).noun}."
         unknown = flaw(f"of the unsupported type {quoted(kind)}", fix)

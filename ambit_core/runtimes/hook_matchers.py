@@ -43,8 +43,18 @@ def lists_or_searches(separators: str) -> Callable[[str, str], bool]:
     return fires
 
 
-def why_it_never_fires(matcher: str, matching: Matching) -> tuple[str, str] | None:
-    """Return words that follow "the matcher", and a fix, if all or part of it is dead."""
+class DeadMatcher(NamedTuple):
+    """Why all or part of a matcher never fires."""
+
+    why: str
+    """The words that follow "the matcher, which"."""
+    fix: str
+    mended: str = ""
+    """The matcher that was meant, if that is certain."""
+
+
+def why_it_never_fires(matcher: str, matching: Matching) -> DeadMatcher | None:
+    """Return what is wrong with a matcher, if all or part of it is dead."""
     if matcher.strip() in ("", "*") or len(matcher) > _LONGEST_MATCHER:
         return None
     if re.search(_UNJUDGED, matcher):
@@ -54,37 +64,44 @@ def why_it_never_fires(matcher: str, matching: Matching) -> tuple[str, str] | No
             fired = [name for name in matching.names if matching.fires(matcher, name)]
     except re.error:
         fix = f'Match names, as in "{_example(matching)}", and test file names in the script.'
-        return "is not a valid regular expression, so it never fires", fix
+        return DeadMatcher("is not a valid regular expression, so it never fires", fix)
     words = [each.strip() for each in re.split("[|,]", re.sub(r"^\^?\(?|\)?\$?$", "", matcher))]
     by_folded = {name.lower(): name for name in reversed(matching.names)}
     for word in words:
         name = by_folded.get(word.lower())
         if name and name != word and name not in fired:
-            return f"never fires for {name}, as case counts", f'Write "{name}" for "{word}".'
+            return _misspelt(matcher, word, name, f"never fires for {name}, as case counts")
         server = word.removeprefix(matching.server_prefix)
         if server != word and "__" not in server and re.fullmatch(_NAME_LIST, matcher):
             why = f"never fires for the tools of {server}, as a plain name must match exactly"
-            return why, f'Write "{word}__.*" for "{word}".'
+            return _misspelt(matcher, word, f"{word}__.*", why)
     return None if fired else _why_nothing_matches(matcher, words, matching)
 
 
-def _why_nothing_matches(
-    matcher: str, words: list[str], matching: Matching
-) -> tuple[str, str] | None:
+def _misspelt(matcher: str, word: str, right: str, why: str) -> DeadMatcher:
+    # A list with commas or spaces would stop being one if it held a pattern.
+    is_sure = "*" not in right or not re.search("[, ]", matcher)
+    mended = re.sub(rf"(?<![\w-]){re.escape(word)}(?![\w-])", lambda _: right, matcher)
+    return DeadMatcher(why, f'Write "{right}" for "{word}".', mended if is_sure else "")
+
+
+def _why_nothing_matches(matcher: str, words: list[str], matching: Matching) -> DeadMatcher | None:
     if all(word in matching.names for word in words):
-        return "never fires, as it must be exactly one name", "Give each name its own entry."
+        return DeadMatcher(
+            "never fires, as it must be exactly one name", "Give each name its own entry."
+        )
     head = re.split(r"[(: ]", matcher)[0]
     if "==" in matcher or (head in matching.names and "mcp" not in matcher):
         name = head if head in matching.names else matching.names[0]
         fix = f'Match the name alone, as in "{name}", and test the arguments in the script.'
-        return "never fires, as it is compared with a name alone", fix
+        return DeadMatcher("never fires, as it is compared with a name alone", fix)
     kinds = all_conventions().tools
     wanted = [kinds.get(word.lower()) for word in words]
     if not all(wanted):
         return None
     own = [name for name in matching.names if kinds.get(name.lower()) in wanted]
     fix = f'Write "{"|".join(own)}".' if own else f"Use one of {', '.join(matching.names)}."
-    return "never fires, as nothing has that name here", fix
+    return DeadMatcher("never fires, as nothing has that name here", fix)
 
 
 def _example(matching: Matching) -> str:

@@ -19,7 +19,7 @@ from ambit_core.runtimes.prompts.findings import prompt_findings
 from ambit_core.runtimes.records import Discovery, ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.schemas import STOPS
-from ambit_core.runtimes.servers import containers_in, server_names
+from ambit_core.runtimes.servers import containers_in, offer_transfer, server_names
 
 # The names that people give to a file of servers, in the folder of any runtime.
 _USUAL_NAMES = word_set("""
@@ -145,6 +145,11 @@ def _stray_files(files: Files, found: Discovery) -> Iterator[Finding]:
             # Another program may read it, or a flag may name it.
             severity: Severity = "note" if is_copy else "warning"
             yield Finding("config", message, fix, place.source, None, severity, (runtime.id,))
+            own = {each.name for each in found.servers if each.runtime == runtime.id}
+            for key in (
+                () if is_copy else containers_in(files.peek(place.path, format_of(place.path)))
+            ):
+                offer_transfer(files, runtime, place, (key,), skipped=own)
 
 
 def _stray_places(files: Files, runtime: Runtime, *, is_present: bool) -> list[ScopedPath]:

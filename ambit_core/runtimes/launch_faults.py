@@ -3,7 +3,8 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +29,10 @@ from ambit_core.runtimes.launch.secrets import EXAMPLE_PATH, placeholders_of
 from ambit_core.runtimes.launch.software import Software, find_software
 from ambit_core.runtimes.launch.urls import parse_url
 from ambit_core.runtimes.records import ServerConfig
+from ambit_core.runtimes.repairs import launches
+from ambit_core.runtimes.repairs.model import Relaunch, server_repair
 from ambit_core.runtimes.resolution import Expansion, UnresolvedError, find_program
+from ambit_core.runtimes.schemas import words_in
 from ambit_core.runtimes.variables import VariableSyntax, may_refer
 
 _WINDOWS_PATH = r"[A-Za-z]:[/\\]|\\\\|\.{1,2}\\"
@@ -127,6 +131,19 @@ class _LaunchCheck:
         except UnresolvedError:
             return written
 
+    def _offer(self, kind: FindingKind, step: str, change: Callable[[Launch], Launch]) -> None:
+        step = redact(step, distinctive(self._expansion.secrets))
+        self._files.offer(server_repair(kind, self._server, step, Relaunch(self._server, change)))
+
+    def _offer_program(self, fix: str, *argv: str) -> None:
+        """Offer to start another program, or the same one with some words before its arguments."""
+        self._offer(
+            "missing-command", fix, partial(launches.with_program, self._launch.command, argv)
+        )
+
+    def _offer_path(self, old: str, new: str, *, kind: FindingKind = "missing-command") -> None:
+        self._offer(kind, f"Write {new} in place of {old}.", partial(launches.with_word, old, new))
+
     def _whole_home_faults(self, software: Software) -> Iterator[LaunchFault]:
         """Yield a fault if a filesystem server may use the home folder, or one that holds it."""
         if not re.search(_FILESYSTEM_SERVER, f"{software.name} {self._server.name}".lower()):
@@ -164,6 +181,14 @@ class _LaunchCheck:
             what = f"is started through {wrapper}, a wrapper that only Windows has"
             fix = f"Remove {wrapper}, and make the program that it starts the command."
             severity: Severity = "warning" if self._machine.repository_only else "error"
+            words = [*split_words(self._launch.command or ""), *self._launch.args]
+            if wrapper == "cmd /c" and len(words) > 2 and words[1].lower() == "/c":
+                inner = words_in(words[2]) if len(words) == 3 else words[2:]
+                # In a shared file, the wrapper may be there for those who use Windows.
+                if inner and OPERATORS.isdisjoint(inner) and severity == "error":
+                    self._offer(
+                        "missing-command", fix, partial(launches.with_argv, self._launch, inner)
+                    )
             yield LaunchFault("missing-command", what, fix, severity)
         elif command.startswith("~"):
             yield self._tilde_fault(f"runs {first}", "error")
@@ -190,6 +215,9 @@ class _LaunchCheck:
         if " -" in command or (len(words) > 1 and self._is_on_path(words[0])):
             place = "'args'" if "args" in self._runtime.reader.schema.keys else "the same list"
             fix = f"Give the program alone, and its arguments as separate strings in {place}."
+            written = words_in(self._launch.command or "")
+            if written and self._is_on_path(words[0]):
+                self._offer_program(fix, *written)
         elif origin := self._origin(command):
             what, fix = (
                 f"{what}: {origin}",
@@ -200,10 +228,16 @@ class _LaunchCheck:
                 f"{what}: that is its name on Windows",
                 f"Write {command[:-4]} in its place.",
             )
+            if self._is_on_path(command[:-4]):
+                self._offer_path(command, command[:-4])
         elif not self._on_windows and command == "py":
             what, fix = f"{what}: that is its name on Windows", "Write python3 in its place."
+            if self._is_on_path("python3") and not "".join(self._launch.args).startswith("-3"):
+                self._offer_program("Write python3 in place of py.", "python3")
         elif "/" in command and self._files.is_file(self._expansion.folder / command):
             what, fix = f"runs {command}, which is not executable", f"Run: chmod +x {command}"
+        elif "/" in command and not is_rooted(command):
+            self._offer_full_path(command)
         return LaunchFault("missing-command", what, fix, "error")
 
     def _terminal_only_faults(self, command: str, found: Path) -> Iterator[LaunchFault]:
@@ -220,9 +254,24 @@ class _LaunchCheck:
         # fnm makes a new folder of links for each shell.
         lasting = found.parent.resolve() / found.name if "fnm_multishells" in found.parts else found
         severity: Severity = "note" if self._rules.terminal_path else "warning"
+        if not self._server.from_repository:
+            self._offer_lasting_program(command, lasting)
         yield LaunchFault(
             "config", f"{what} (reported)", f"Give its full path: {lasting}", severity
         )
+
+    def _offer_lasting_program(self, command: str, program: Path) -> None:
+        """Offer the full path of a program, and its folder as PATH if it needs a program there."""
+        path = os.pathsep.join((str(program.parent), *(f"/{each}" for each in _SYSTEM_PATH)))
+        # Such a folder's programs are scripts that look for `node` on PATH.
+        env = {"PATH": path} if self._files.is_program(program.with_name("node")) else {}
+
+        def change(launch: Launch) -> Launch:
+            moved = launches.with_program(command, [str(program)], launch)
+            needed = {} if moved == launch or program.name == "node" else env
+            return attrs.evolve(moved, env={**launch.env, **needed})
+
+        self._offer("config", f"Write {program} in place of {command}.", change)
 
     # Paths
 
@@ -256,6 +305,10 @@ class _LaunchCheck:
         is_elsewhere = not {"--project", "--prefix"}.isdisjoint(words) and path not in words
         ignored_cwd = self._filled(self._launch.cwd or "") if self._rules.ignores_cwd else ""
         if ignored_cwd and self._exists(self._expansion.folder / ignored_cwd / path):
+            full = posixpath.normpath(posixpath.join(self._launch.cwd or "", path))
+            if path in self._launch.args and not is_rooted(path):
+                step = f"Remove 'cwd', and write {full} in place of {path}."
+                self._offer("config", step, partial(launches.from_anywhere, path, full))
             return  # The cause is the key that is ignored, which has a finding of its own.
         if not is_elsewhere and ("/" in path or not self._is_on_path(path)):
             yield from self._path_faults("runs", path)
@@ -297,6 +350,7 @@ class _LaunchCheck:
             severity = "note" if self._machine.repository_only else "error"
         if is_relative and not origin:
             what = f"{what} in {start}, where the server starts"
+            self._offer_full_path(path)
             if self._server.scope == "user" or self._exists(
                 Path(self._server.source).parent / path
             ):
@@ -305,6 +359,21 @@ class _LaunchCheck:
                     "warning",
                 )
         yield LaunchFault("missing-command", what, fix, severity)
+
+    def _offer_full_path(self, path: str) -> None:
+        """Offer to make a relative path whole, if it leads to a file from one likely folder."""
+        machine, server = self._machine, self._server
+        bases = [Path(server.source).parent]
+        bases += machine.project_folders[:1] if server.scope == "project" else [machine.home]
+        found = {os.path.normpath(base / path) for base in bases if self._exists(base / path)}
+        if len(found) != 1 or self._launch.cwd:
+            return
+        full = Path(found.pop())
+        if not server.from_repository:
+            self._offer_path(path, str(full))
+        elif machine.project_folders == (self._expansion.folder,):
+            # Others have the project in another folder.
+            self._offer_path(path, os.path.relpath(full, self._expansion.folder))
 
     def _exists(self, path: Path) -> bool:
         candidates = (Path(f"{path}{suffix}") for suffix in _IMPLIED_SUFFIXES)
@@ -342,6 +411,14 @@ class _LaunchCheck:
         if usual is not VariableSyntax.SECRET and not self._rules.expands_requests_only:
             fix = f"Write {usual.spelling.replace('NAME', 'HOME')} in place of ~, or the full path."
         what = f"{what}, and {self._runtime.name} does not expand ~{self._runtime.basis}"
+        home = "" if self._machine.repository_only else str(self._machine.home)
+        if self._server.from_repository and "HOME" in fix and not self._on_windows:
+            home = usual.spelling.replace("NAME", "HOME")  # Others have another home.
+        is_contained = any(program_of(each) in _GATEWAYS for each in command_of(self._launch).argv)
+        if home and not (is_contained and severity == "note"):
+            kind: FindingKind = "config" if severity == "note" else "missing-command"
+            change = partial(launches.with_home, home, only_mounts=is_contained)
+            self._offer(kind, f"Write {home} in place of ~.", change)
         if severity == "note":
             return LaunchFault("config", f"{what}, though the server may", fix, severity)
         return LaunchFault("missing-command", what, fix, severity)

@@ -135,8 +135,8 @@ class HookLoader:
                 if quirk in self.rejected_syntax:
                     yield self.rejected(config, quirk.description, quirk.fix)
 
-    def unread_places(self) -> Iterator[tuple[ScopedPath, str]]:
-        """Yield the files in which people put hooks by mistake, each with the right place."""
+    def unread_places(self) -> Iterator[tuple[ScopedPath, Path]]:
+        """Yield the files in which people put hooks by mistake, each with the right file."""
         return iter(())
 
     def other_findings(self) -> Iterator[Finding]:
@@ -323,7 +323,9 @@ def loader_for(files: Files, runtime_id: str) -> HookLoader | None:
         return None
     name = f"{clients.__name__}.{runtime_id.replace('-', '_')}.liveness"
     kind: type[HookLoader] = import_module(name).Loader if find_spec(name) else HookLoader
-    return kind(files.for_machine(files.machine), runtime, runtime.hooks)
+    view = files.for_machine(files.machine)
+    view.repairs = files.repairs
+    return kind(view, runtime, runtime.hooks)
 
 
 def has_gate(files: Files, runtime: str) -> bool:

@@ -2,6 +2,8 @@
 
 import operator
 from collections.abc import Callable, Collection, Mapping
+from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -95,6 +97,17 @@ class ModelConfig:
     scope: Scope = "user"
 
 
+class Tidying(StrEnum):
+    """A correction to how a file is written. Proposals store its value, so that must not change."""
+
+    ENCODING = "Save it as UTF-8, without a byte order mark."
+    COMMENTS = "Remove its comments."
+    TRAILING_COMMAS = "Remove each comma before a closing bracket."
+    EMPTY = "Write {} in it."
+    QUOTES = "Put quotes around the values in its front matter that need them."
+    NAME = "Add its name to its front matter."
+
+
 PromptKind = Literal["skill", "agent", "command"]
 PromptEffect = Literal["fatal", "dropped", "stray", "misread"]
 
@@ -110,6 +123,10 @@ class PromptFault(NamedTuple):
     severity: Severity
     is_confirmed: bool = True
     """Whether this was seen by running the runtime, and is not only in its documentation."""
+    move: tuple[Path, Path] | None = None
+    """The file or folder that is out of place, and where it belongs, if that is certain."""
+    tidying: tuple[str, ...] = ()
+    """The `Tidying` that mends the file, and any value that it needs, if there is one."""
 
 
 @attrs.frozen

@@ -1,14 +1,17 @@
 """What a runtime accepts in a server's entry, and what it does about anything else."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import Enum
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import attrs
 
 from ambit_core._base.findings import Severity
 from ambit_core._base.secret_names import word_set
-from ambit_core.runtimes.values import Fields, string
+from ambit_core.runtimes.launch.commands import OPERATORS, split_words
+from ambit_core.runtimes.values import Fields, renamed, string, text, without
 
 
 @attrs.frozen
@@ -37,6 +40,10 @@ class Fault(NamedTuple):
     what: str
     """What is wrong, as it follows the server's name: "has no type"."""
     fix: str
+    mended: Fields | None = None
+    """The entry without the fault, if there is one right way to write that."""
+    moves_secret: bool = False
+    """Whether `mended` has a secret in a new place, from which it is then to go to a variable."""
 
 
 def _is_text(value: Any) -> bool:
@@ -109,6 +116,8 @@ _NEEDED = word_set(" ".join(_NEEDED_KEYS))
 _HARMLESS = word_set(" ".join(_HARMLESS_KEYS))
 _MISSPELLINGS = {"arg": "args", "header": "headers", "enviroment": "env", "commands": "command"}
 _BY_LETTERS = {key.replace("_", "").lower(): key for key in _SYNONYMS} | _MISSPELLINGS
+# Elsewhere these are in other units, or approve tools and do not choose them.
+_NOT_RENAMED = (_HARMLESS - {"type", "transport", "transportType"}) | {"allowedTools"}
 _REMOTE_TYPES = ("http", "streamable-http", "sse", "ws", "remote")
 _SAME_TYPES = (
     word_set("stdio local"),
@@ -138,15 +147,19 @@ class EntrySchema:
     """Return what the runtime does with an entry that has a fault."""
     advice: Mapping[str, str] = attrs.field(factory=dict)
     """The fix for a key that is ignored or has the wrong type, where the usual one will not do."""
+    mends: Mapping[str, Callable[[Fields], Fields | None]] = attrs.field(factory=dict)
+    """For a key in `advice`, a function that returns the entry with that advice followed."""
 
     def faults(self, fields: Fields) -> Iterator[Fault]:
         """Yield what the runtime does not accept in an entry."""
         for key, value in fields.items():
             shape = self.shapes.get(key)
             if shape and not shape.fits(value) and (self.is_exact or value is not None):
-                yield self._wrong_type(key, value, shape)
+                yield self._wrong_type(key, value, shape)._replace(
+                    mended=self.mends.get(key, partial(_reshaped, key, shape))(fields)
+                )
         if self.types and "type" in fields and fields["type"] not in self.types:
-            yield self._unknown_type(fields["type"])
+            yield self._unknown_type(fields)
         yield from self.rules(fields)
 
     def ignored_keys(self, fields: Fields) -> Iterator[tuple[str, str, Severity]]:
@@ -163,6 +176,15 @@ class EntrySchema:
             fix = f"Write {own[0]!r} in place of {key!r}." if own else f"Remove {key!r}."
             yield key, self.advice.get(key, fix), "note" if meant in _HARMLESS else "warning"
 
+    def without_ignored(self, fields: Fields, key: str) -> Fields | None:
+        """Return the entry with a key of `ignored_keys` spelled as it is read, if it can be."""
+        if key in self.mends:
+            return self.mends[key](fields)
+        meant = _key_meant(key)
+        own = next((each for each in (meant, *_SYNONYMS[meant]) if each in self.keys), None)
+        is_other_thing = meant in _NOT_RENAMED or isinstance(fields[key], dict) > (meant in _NEEDED)
+        return None if own is None or is_other_thing else renamed(fields, key, own)
+
     def _wrong_type(self, key: str, value: object, shape: Shape) -> Fault:
         if (shape, type(value)) in ((Shape.TEXTS, list), (Shape.TEXT_MAP, dict)):
             what = f"has a value in {key!r} that is not a string"
@@ -172,12 +194,55 @@ class EntrySchema:
             fix = "Put only the program in 'command', and the rest of the list in 'args'."
         return Fault(f"has {key!r} that is not {shape.noun}", self.advice.get(key, fix))
 
-    def _unknown_type(self, value: object) -> Fault:
-        written = (string(value) or "").lower()
+    def _unknown_type(self, fields: Fields) -> Fault:
+        written = (string(fields["type"]) or "").lower()
         same = next((each for each in _SAME_TYPES if written in each), {written})
-        own = [each for each in self.types if each.lower() in same][:1] or self.types
-        fix = f"Write {' or '.join(map(repr, own))} as its type."
-        return Fault(f"has the unknown type {written[:20]!r}" if written else "has no type", fix)
+        own = [each for each in self.types if each.lower() in same][:1]
+        if written == "sse" and not own:
+            own = [each for each in self.types if each == "remote"]
+        fix = f"Write {' or '.join(map(repr, own or self.types))} as its type."
+        what = f"has the unknown type {written[:20]!r}" if written else "has no type"
+        return Fault(what, fix, {**fields, "type": own[0]} if own else None)
+
+
+def _reshaped(key: str, shape: Shape, fields: Fields) -> Fields | None:
+    """Return the entry with a value in the shape that it must have, if it can only mean one."""
+    value, new = fields[key], None
+    if value is None:
+        return without(fields, key)
+    if key == "command" and shape is Shape.TEXT:
+        args = fields.get("args", [])
+        is_argv = value and Shape.TEXTS.fits(value) and isinstance(args, list)
+        return {**fields, key: value[0], "args": value[1:] + args} if is_argv else None
+    if isinstance(value, str):
+        new = _from_text(value, shape)
+    elif shape is Shape.TEXTS and isinstance(value, list):
+        new = list(map(text, value))
+    elif shape is Shape.TEXT_MAP and isinstance(value, dict):
+        new = {name: text(each) for name, each in value.items()}
+    return {**fields, key: new} if new is not None and shape.fits(new) else None
+
+
+def _from_text(value: str, shape: Shape) -> object:
+    if shape in (Shape.TEXTS, Shape.LIST):
+        return words_in(value)
+    if shape is Shape.NUMBER:
+        return int(value) if re.fullmatch(r"[0-9]{1,15}", value) else None
+    return {"true": True, "false": False}.get(value.lower())
+
+
+def words_in(line: str) -> list[str] | None:
+    """Return the words of a command line, or None if it needs a shell or splits in two ways."""
+    words = split_words(line)
+    # In `/My Files/server.py`, the space may be part of the path.
+    is_doubtful = re.search(r"""(?<!\S)[/~][^\s'"]*/(?!\S*\.\w+ )\S* +\w\S*/|^\w+=|^\[|, """, line)
+    return None if is_doubtful or not OPERATORS.isdisjoint(words) else words
+
+
+def evident_transport(url: object) -> str | None:
+    """Return the transport that the end of a URL gives away, by the usual convention."""
+    path = (string(url) or "").partition("?")[0].rstrip("/")
+    return {"sse": "sse", "mcp": "http"}.get(path.rpartition("/")[2])
 
 
 def is_launch_key(key: object) -> bool:
@@ -194,6 +259,10 @@ def type_mismatches(fields: Fields) -> Iterator[Fault]:
     """Yield a fault if an entry's `type` is local and it has only a URL, or the reverse."""
     is_local = fields.get("type") in ("stdio", "local")
     if is_local and "url" in fields and "command" not in fields:
-        yield Fault("has a URL but a local type", "Write the server's transport as its type.")
+        transport = evident_transport(fields["url"])
+        mended = {**fields, "type": transport} if transport else None
+        yield Fault(
+            "has a URL but a local type", "Write the server's transport as its type.", mended
+        )
     elif fields.get("type") in _REMOTE_TYPES and "command" in fields and "url" not in fields:
         yield Fault("has a command but a remote type", "Correct its type, or give it a URL.")

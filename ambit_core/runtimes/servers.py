@@ -1,38 +1,46 @@
 """Read servers from config files, with precedence, merging, off switches and warnings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from ambit_core._base import jsonc
+from ambit_core._base.documents import format_of
 from ambit_core._base.files import has_byte_order_mark
-from ambit_core._base.findings import Finding, Severity
+from ambit_core._base.findings import Finding, FindingKind, Severity, name_list
 from ambit_core._base.inventory import Transport
 from ambit_core._base.secret_names import word_set
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.entries import Quirk
 from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, check_container
 from ambit_core.runtimes.launch.model import Launch
-from ambit_core.runtimes.records import Discovery, EntryPlace, ServerConfig
+from ambit_core.runtimes.records import Discovery, EntryPlace, ServerConfig, Tidying
+from ambit_core.runtimes.repairs.model import Repair, Replace, Tidy, Transfer
 from ambit_core.runtimes.schemas import (
     SKIPS,
     STOPS,
     EntrySchema,
     Fault,
     Outcome,
+    evident_transport,
     is_launch_key,
 )
-from ambit_core.runtimes.values import Fields, Keys, dig, mapping, merge, named_maps, text
+from ambit_core.runtimes.values import Fields, Keys, dig, mapping, merge, named_maps, text, without
 from ambit_core.runtimes.variables import reference_advice, unexpanded_references
 
 _OFF = {"enabled": False, "disabled": True}
 _USUAL_CONTAINERS = ("mcpServers", "mcp_servers", "servers")
 _CONTAINERS = word_set("mcpservers servers contextservers mcp")
 _IGNORES = Outcome(SKIPS.words)
-_FILE_QUIRKS = frozenset({Quirk.BOM, Quirk.COMMENTS, Quirk.TRAILING_COMMA, Quirk.EMPTY})
+_FILE_QUIRKS = {
+    Quirk.BOM: Tidying.ENCODING,
+    Quirk.COMMENTS: Tidying.COMMENTS,
+    Quirk.TRAILING_COMMA: Tidying.TRAILING_COMMAS,
+    Quirk.EMPTY: Tidying.EMPTY,
+}
 
 
 @attrs.frozen
@@ -105,10 +113,16 @@ def load_configs(
 
 def check_syntax(files: Files, runtime: Runtime, config: ConfigFile) -> None:
     """Warn of anything in a JSON file's syntax that the runtime does not accept."""
-    if not _FILE_QUIRKS.isdisjoint(runtime.reader.rejects):
+    if not _FILE_QUIRKS.keys().isdisjoint(runtime.reader.rejects):
         for quirk in file_quirks(files, config.path):
             if outcome := runtime.reader.rejects.get(quirk):
                 report(files, runtime, config, None, [quirk.fault], outcome)
+                files.offer(syntax_repair("config", runtime, config, quirk))
+
+
+def syntax_repair(kind: FindingKind, runtime: Runtime, place: ScopedPath, quirk: Quirk) -> Repair:
+    """Return the repair of one of the quirks that `file_quirks` yields."""
+    return Repair(kind, runtime.id, place.path, _FILE_QUIRKS[quirk], Tidy((_FILE_QUIRKS[quirk],)))
 
 
 def check_other_containers(
@@ -119,11 +133,21 @@ def check_other_containers(
     fix = f"Move them under {'.'.join(runtime.container)}."
     for key in dict.fromkeys((*_USUAL_CONTAINERS, *containers_in(config.data))):
         if key not in own:
-            check_unread(files, runtime, config, key, fix)
+            check_unread(files, runtime, config, key, fix, config.path)
 
 
-def check_unread(files: Files, runtime: Runtime, config: ConfigFile, key: str, fix: str) -> None:
-    """Report the servers under a key that the runtime does not read in this file."""
+def check_unread(
+    files: Files,
+    runtime: Runtime,
+    config: ConfigFile,
+    key: str,
+    fix: str,
+    right_file: Path | None = None,
+) -> None:
+    """Report the servers under a key that the runtime does not read in this file.
+
+    They belong in `right_file`, or else in the runtime's usual file of the same scope.
+    """
     files.searched_for_servers.add(config.path)
     if unread := mapping(config.data.get(key)):
         message = f"{runtime.name} does not read the servers under {key!r} here{runtime.basis}"
@@ -131,6 +155,38 @@ def check_unread(files: Files, runtime: Runtime, config: ConfigFile, key: str, f
         own = {} if (key,) == runtime.container else mapping(dig(config.data, *runtime.container))
         severity: Severity = "warning" if unread.keys() <= own.keys() else "error"
         files.warn(config, message, fix, runtime=runtime.id, severity=severity)
+        if severity == "error":
+            offer_transfer(files, runtime, config, (key,), right_file)
+
+
+def offer_transfer(
+    files: Files,
+    runtime: Runtime,
+    place: ScopedPath,
+    keys: Keys,
+    right_file: Path | None = None,
+    skipped: Collection[str] = (),
+) -> None:
+    """Offer to move the servers at `keys`, but for those in `skipped`, to where they are read.
+
+    A project's servers never go to the person's own file, which would run them in every project.
+    """
+    document = files.peek(place.path, format_of(place.path))
+    if not server_names(mapping(dig(document, *keys))):
+        keys = (*keys, "servers")
+    names = tuple(
+        name for name in server_names(mapping(dig(document, *keys))) if name not in skipped
+    )
+    right_file = right_file or runtime.file_for(files, place.scope)
+    # The entries of a YAML config have other required keys, which a move would not give them.
+    if not names or right_file is None or runtime.file_format == "YAML":
+        return
+    choose = runtime.writer.container
+    container = choose(files.peek(right_file, runtime.file_format)) if choose else runtime.container
+    where = "" if right_file == place.path else f" in {right_file}"
+    step = f"Move {name_list(names)} under {'.'.join(container)!r}{where}."
+    action = Transfer(keys, names, right_file, container)
+    files.offer(Repair("config", runtime.id, place.path, step, action))
 
 
 def containers_in(document: Fields) -> list[str]:
@@ -344,13 +400,14 @@ def _has_client_id(fields: Fields) -> bool:
 def _check_entry(files: Files, runtime: Runtime, entry: ServerEntry, schema: EntrySchema) -> bool:
     """Report what the runtime rejects or ignores in an entry, and return whether it has a fault."""
     fields, place, name = entry.fields, entry.place, entry.name
-    off_keys = _off_keys(fields)
-    if off_keys and runtime.switch.advice and _is_on(runtime, fields):
-        message = f"{off_keys[0]!r} in server {name!r} does nothing in {runtime.name}"
-        files.warn(place, message, runtime.switch.advice, runtime=runtime.id, server=name)
-
-    ignored = list(schema.ignored_keys(fields))
-    if faults := list(schema.faults(fields)):
+    _check_switch(files, runtime, entry)
+    ignored, faults = list(schema.ignored_keys(fields)), list(schema.faults(fields))
+    for key, fix, severity in ignored:
+        if severity != "note" if faults else _is_on(runtime, fields):
+            _offer(files, runtime, entry, Fault("", fix, schema.without_ignored(fields, key)))
+    if faults:
+        for fault in faults:
+            _offer(files, runtime, entry, fault)
         # These come of one cause: an entry that was written for another runtime.
         foreign = [
             Fault(f"has the unknown key {key!r}", fix)
@@ -362,11 +419,34 @@ def _check_entry(files: Files, runtime: Runtime, entry: ServerEntry, schema: Ent
     for quirk in _entry_quirks(fields):
         if outcome := runtime.reader.rejects.get(quirk):
             report(files, runtime, place, name, [quirk.fault], outcome)
+            if quirk is Quirk.UNTYPED_URL and (transport := evident_transport(fields["url"])):
+                mended = {**fields, "type": runtime.writer.types.get(transport, transport)}
+                _offer(files, runtime, entry, quirk.fault._replace(mended=mended))
     if ignored and _is_on(runtime, fields) and not _lost_launch_keys(runtime, fields):
         for key, fix, severity in ignored:
             message = f"{runtime.name} ignores {key!r} in server {name!r}{runtime.basis}"
             files.warn(place, message, fix, runtime=runtime.id, severity=severity, server=name)
     return False
+
+
+def _check_switch(files: Files, runtime: Runtime, entry: ServerEntry) -> None:
+    """Report a key with which an entry asks to be off, if its runtime ignores that key."""
+    fields, place, name = entry.fields, entry.place, entry.name
+    off_keys = _off_keys(fields)
+    if off_keys and runtime.switch.advice and _is_on(runtime, fields):
+        message = f"{off_keys[0]!r} in server {name!r} does nothing in {runtime.name}"
+        files.warn(place, message, runtime.switch.advice, runtime=runtime.id, server=name)
+        own = runtime.switch.keys[:1]
+        if own and own[0] not in fields:
+            mended = {**without(fields, off_keys[0]), own[0]: _OFF[own[0]]}
+            _offer(files, runtime, entry, Fault("", runtime.switch.advice, mended))
+
+
+def _offer(files: Files, runtime: Runtime, entry: ServerEntry, fault: Fault) -> None:
+    for _, keys in entry.places if fault.mended is not None else ():
+        action = Replace(keys, entry.fields, fault.mended)
+        kind: FindingKind = "literal-secret" if fault.moves_secret else "config"
+        files.offer(Repair(kind, runtime.id, entry.place.path, fault.fix, action, entry.name))
 
 
 def _lost_launch_keys(runtime: Runtime, fields: Fields) -> list[Fault]:

@@ -108,3 +108,8 @@ def dotenv_variables(text: str) -> dict[str, str]:
 
     lines = parse_stream(io.StringIO(text, newline=None))
     return {line.key: line.value for line in lines if line.key and line.value is not None}
+
+
+def how_to_declare(kind: str) -> str:
+    """Return the advice for a remote server that works over a transport whose type is `kind`."""
+    return f'Give its address as "url", with "type": "{kind}".'

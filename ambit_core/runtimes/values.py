@@ -99,3 +99,47 @@ def merge(layers: Iterable[Fields]) -> dict[Any, Any]:
             both_maps = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merge([merged[key], value]) if both_maps else value
     return merged
+
+
+def renamed(fields: Fields, old: str, new: str) -> Fields | None:
+    """Return a map with one key renamed in its place, or None if a value would be lost.
+
+    If the new key is there already, and both values are maps that agree, they are joined.
+    """
+    value, present = fields[old], fields.get(new)
+    if present in (None, "", [], {}):
+        return {(new if k == old else k): v for k, v in fields.items() if k != new}
+    if isinstance(value, dict) and isinstance(present, dict):
+        agree = all(present.get(key, each) == each for key, each in value.items())
+        return {**without(fields, old), new: present | value} if agree else None
+    return without(fields, old) if value == present else None
+
+
+def without(fields: Fields, *keys: str) -> dict[Any, Any]:
+    """Return a copy of a map that lacks these keys."""
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def value_at(tree: Any, keys: Keys) -> Any:
+    """Return the value at `keys`, or None. Under a list, a key is an item's name or its index."""
+    for key in keys:
+        step = _step(tree, key)
+        tree = None if step is None else tree[step]
+    return tree
+
+
+def _step(tree: Any, key: str) -> Any:
+    if not isinstance(tree, list):
+        return key if key in mapping(tree) else None
+    named = [index for index, item in enumerate(tree) if dig(item, "name") == key]
+    return named[-1] if named else int(key) if key.isdecimal() and int(key) < len(tree) else None
+
+
+def with_value(tree: Any, keys: Keys, value: Any) -> Any:
+    """Return a copy of `tree` with `value` at `keys`, which are as for `value_at`."""
+    if not keys:
+        return value
+    copy: Any = tree.copy() if isinstance(tree, dict | list) else {}
+    step = _step(tree, keys[0]) if isinstance(tree, list) else keys[0]
+    copy[step] = with_value(value_at(tree, keys[:1]), keys[1:], value)
+    return copy

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import attrs
 
+from ambit_core._base.redaction import is_token
 from ambit_core._base.secret_names import is_ambient_name, is_secret_name
 from ambit_core.runtimes.launch.commands import SHELLS, program_of, split_words
 from ambit_core.runtimes.launch.model import Launch
@@ -32,7 +33,7 @@ _EDITOR_ONLY = ("workspaceFolder", "workspaceFolderBasename", "workspaceRoot", "
 _UNUSUAL = {
     "${process.env.NAME}": r"\$\{process\.env\.(\w++)\}",
     "process.env.NAME": r"^process\.env\.(\w++)$",
-    "${env.NAME}": r"\$\{\{? *+env\.(\w++) *+\}",
+    "${env.NAME}": r"\$\{\{? *+env\.(\w++) *+\}\}?",
     "$env:NAME": r"(?<![^\s=:])\$[Ee]nv:(\w++)",
     "%NAME%": r"(?<![^\s=:])%([A-Z_][A-Z0-9_]{2,}+)%(?![^\s/\\])",
     "$(COMMAND)": r"(?<![^\s=:])\$\(()[a-z][^()]*+\)",
@@ -142,24 +143,10 @@ def unexpanded_references(
     else:
         parts = {"URL": [launch.url or ""], "headers": list(launch.headers.values())}
 
-    def hide(syntax: VariableSyntax, match: re.Match[str]) -> str:
-        name, before = match[match.lastindex or 0], match.string[: match.start()]
-        # These match a syntax of the runtime's own by accident: ${userHome}, ${env:X}, $env:X.
-        is_foreign = (
-            (
-                syntax is VariableSyntax.BRACED
-                and name in _EDITOR_ONLY
-                and name not in rules.builtins
-            )
-            or (syntax is VariableSyntax.ENV and before.endswith("$"))
-            or (syntax is VariableSyntax.BARE and name == "env")
-        )
-        return match[0] if is_foreign else "_"
-
     for part, texts in parts.items():
         if not any(map(may_refer, texts)):
             continue
-        left = [substitute(text, rules, launch, hide) for text in texts]
+        left = [_without_own(text, rules, launch) for text in texts]
         if part == "command line":
             left = list(_words_left_unexpanded(left))
         if found := next((each for text in left for each in _spellings(text, on_windows)), None):
@@ -179,6 +166,60 @@ def unexpanded_references(
             ]
             where = f"{part} ({', '.join(keys[:5])})" if keys else part
             yield UnexpandedReference(where, spelling, name, effect)
+
+
+def foreign_references(
+    launch: Launch,
+    rules: LaunchRules,
+    replacement: Callable[[str], str | None],
+    *,
+    on_windows: bool,
+) -> Launch:
+    """Return a launch with `replacement(name)` for each variable that nothing would expand.
+
+    A reference stays if that gives None, or if it says more than a name, as a default does.
+    """
+    either = "|".join(_patterns(on_windows).values())
+
+    def rewritten(text: str) -> str:
+        left = _without_own(text, rules, launch)
+
+        def replaced(match: re.Match[str]) -> str:
+            name = match[match.lastindex or 0].removesuffix(":-")
+            is_name = name.isidentifier() and not (is_token(name) or match[0].startswith("{file:"))
+            return (replacement(name) if is_name and match[0] in left else None) or match[0]
+
+        return re.sub(either, replaced, text)
+
+    if not launch.command:
+        headers = {name: rewritten(value) for name, value in launch.headers.items()}
+        return attrs.evolve(launch, url=launch.url and rewritten(launch.url), headers=headers)
+    argv = [launch.command, *launch.args]
+    unexpanded = set(_words_left_unexpanded(argv))
+    command, *args = (rewritten(word) if word in unexpanded else word for word in argv)
+    env = {name: rewritten(value) for name, value in launch.env.items()}
+    cwd = launch.cwd and rewritten(launch.cwd)
+    return attrs.evolve(launch, command=command, args=tuple(args), env=env, cwd=cwd)
+
+
+def _without_own(text: str, rules: LaunchRules, launch: Launch) -> str:
+    """Return a text with `_` in place of each reference that the runtime expands."""
+
+    def hide(syntax: VariableSyntax, match: re.Match[str]) -> str:
+        name, before = match[match.lastindex or 0], match.string[: match.start()]
+        # These match a syntax of the runtime's own by accident: ${userHome}, ${env:X}, $env:X.
+        is_foreign = (
+            (
+                syntax is VariableSyntax.BRACED
+                and name in _EDITOR_ONLY
+                and name not in rules.builtins
+            )
+            or (syntax is VariableSyntax.ENV and before.endswith("$"))
+            or (syntax is VariableSyntax.BARE and name == "env")
+        )
+        return match[0] if is_foreign else "_"
+
+    return substitute(text, rules, launch, hide)
 
 
 def reference_advice(rules: LaunchRules, found: UnexpandedReference) -> str:
@@ -212,11 +253,7 @@ def _spellings(text: str, on_windows: bool) -> Iterator[tuple[str, str]]:
     """Yield the spelling of each kind of reference in a text, with the variable that it names."""
     if not may_refer(text):
         return
-    patterns = {syntax.spelling: syntax.pattern for syntax in VariableSyntax} | _UNUSUAL
-    patterns[VariableSyntax.BARE.spelling] = _CLEARLY_BARE
-    if on_windows:  # A program there may expand it, or be started through cmd.
-        del patterns["%NAME%"]
-    for spelling, pattern in patterns.items():
+    for spelling, pattern in _patterns(on_windows).items():
         if match := re.search(pattern, text):
             name = match[1].partition(":-")[0]
             if name in _EDITOR_ONLY:
@@ -225,6 +262,15 @@ def _spellings(text: str, on_windows: bool) -> Iterator[tuple[str, str]]:
                 # People paste secrets into references, so only an evident name is shown.
                 is_name = is_secret_name(name) or is_ambient_name(name)
                 yield spelling, name if is_name and re.fullmatch(r"[A-Z_]{1,64}", name) else ""
+
+
+def _patterns(on_windows: bool) -> dict[str, str]:
+    """Return the pattern of each way in which people write a reference, by its spelling."""
+    patterns = {syntax.spelling: syntax.pattern for syntax in VariableSyntax} | _UNUSUAL
+    patterns[VariableSyntax.BARE.spelling] = _CLEARLY_BARE
+    if on_windows:  # A program there may expand it, or be started through cmd.
+        del patterns["%NAME%"]
+    return patterns
 
 
 def may_refer(text: str) -> bool:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -136,6 +137,32 @@ class Changes:
             AmbitError: `source` lacks the server, or all of `to` have it already.
         """
         return control.additions.port(self._workspace, server, source, _listed(to), by)
+
+    def fix(
+        self,
+        *,
+        project: bool = False,
+        ignore: Collection[str] = (),
+        runtime: str | None = None,
+        by: str = "",
+    ) -> control.repairs.Repairs:
+        """Draft one proposal that repairs each of `doctor`'s findings that has one right answer.
+
+        Args:
+            project: Whether to repair only the repository's own files, as `diagnose_project` does.
+            ignore: The kinds of finding to leave as they are, such as `unpinned`.
+            runtime: Narrows the repairs to what this agent reads.
+            by: Who drafts it, for the record.
+
+        Raises:
+            UnknownIdError: There is no such kind of finding, or no such runtime.
+        """
+        if not project:
+            return control.repairs.draft_repairs(self._workspace, runtime, ignore, by)
+        from ambit_core.sdk.project import judge_project
+
+        judge = partial(judge_project, self._workspace.machine)
+        return control.repairs.draft_project_repairs(self._workspace, judge, runtime, ignore, by)
 
     def toggle(
         self,

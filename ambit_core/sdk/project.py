@@ -18,7 +18,8 @@ from ambit_core.runtimes.discovery import discover
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.finding_lines import with_line
 from ambit_core.runtimes.inspection import inspect
-from ambit_core.runtimes.machine import this_machine
+from ambit_core.runtimes.machine import Machine, this_machine
+from ambit_core.runtimes.repairs.plan import RepairContext, RepairPlan, plan_repairs
 from ambit_core.runtimes.risks.findings import content_findings
 
 _NOWHERE = Path(os.path.abspath(os.sep), "nonexistent")
@@ -42,24 +43,37 @@ def diagnose_project(
         UnknownIdError: There is no such kind of finding, or no such runtime.
     """
     here = this_machine(project=project)
-    alone = attrs.evolve(
-        here, home=_NOWHERE, system_root=_NOWHERE, env={}, overrides={}, repository_only=True
+    if runtime is not None:
+        from ambit_core.sdk.runtimes import find_runtime
+
+        runtime = find_runtime(runtime).id
+    context = RepairContext(host=_alone(here), runtime=runtime, ignore=ignore)
+    findings, plan = judge_project(here, context)
+    checkout = find_checkout(str(here.project_folders[0]), str(here.home))
+    report = diagnosis_of(
+        (_with_relative_paths(each, checkout) for each in findings), ignore, checkout
     )
-    files = Files(alone)
+    fixable = sum(plan.mends(each) for each in findings if each.kind not in ignore)
+    return attrs.evolve(report, fixable=fixable)
+
+
+def judge_project(here: Machine, context: RepairContext) -> tuple[list[Finding], RepairPlan]:
+    """Return the findings about the files of a machine's project, and their repairs."""
+    files = Files(_alone(here))
     found = discover(files)
     findings = [
         *_ambit_toml_findings(files),
         *inspect(files, found),
         *content_findings(files, found),
     ]
-    if runtime is not None:
-        from ambit_core.sdk.runtimes import find_runtime
+    findings = [with_line(files, each) for each in findings if each.concerns(context.runtime)]
+    return findings, plan_repairs(files, found, findings, context)
 
-        wanted = find_runtime(runtime).id
-        findings = [each for each in findings if each.concerns(wanted)]
-    checkout = find_checkout(str(here.project_folders[0]), str(here.home))
-    located = (_with_relative_paths(with_line(files, each), checkout) for each in findings)
-    return diagnosis_of(located, ignore, checkout)
+
+def _alone(here: Machine) -> Machine:
+    return attrs.evolve(
+        here, home=_NOWHERE, system_root=_NOWHERE, env={}, overrides={}, repository_only=True
+    )
 
 
 def _with_relative_paths(finding: Finding, checkout: str) -> Finding:

@@ -31,6 +31,9 @@ from ambit_core.store.tables import (
     trusted,
 )
 
+_ENTRY = "encrypted"
+"""The key in `passed_parts` that holds the whole entry, and not the hash of a part."""
+
 
 @attrs.frozen
 class ToolList:
@@ -57,7 +60,7 @@ def load_records(connection: sa.Connection, view: ViewKey) -> StoredEvidence:
             row.fix,
             cause=row.cause,
             flaws=tuple(map(Flaw._make, row.flaws or ())),
-            last_pass=LastPass(row.passed_at, row.passed_parts) if row.passed_at else None,
+            last_pass=_last_pass(row.passed_at, row.passed_parts) if row.passed_at else None,
             call=row.call,
             listed_at=row.listed_at,
         )
@@ -105,10 +108,16 @@ def save_run(
         connection.execute(check_runs.insert(), view._asdict() | attrs.asdict(run))
     values = attrs.asdict(recent, recurse=False)
     if last_pass := values.pop("last_pass"):
-        values |= {"passed_at": last_pass.at, "passed_parts": last_pass.parts}
+        entry = {_ENTRY: last_pass.entry} if last_pass.entry else {}
+        values |= {"passed_at": last_pass.at, "passed_parts": {**last_pass.parts, **entry}}
     key = view._asdict() | {"subject": subject.id}
     if not connection.execute(standings.update().filter_by(**key).values(values)).rowcount:
         connection.execute(standings.insert(), key | values)
+
+
+def _last_pass(at: datetime, stored: dict[str, str]) -> LastPass:
+    parts = {name: digest for name, digest in stored.items() if name != _ENTRY}
+    return LastPass(at, parts, stored.get(_ENTRY))
 
 
 def load_notified(

@@ -19,7 +19,7 @@ from ambit_core.runtimes.schemas import (
     EntrySchema,
     Outcome,
 )
-from ambit_core.runtimes.servers import read_servers
+from ambit_core.runtimes.servers import offer_transfer, read_servers
 from ambit_core.runtimes.sessions import DESKTOP_APP, Limit, SessionRules
 from ambit_core.runtimes.variables import LaunchRules
 
@@ -47,6 +47,7 @@ def _read(files: Files) -> Discovery:
         files.searched_for_servers.add(unread.path)
         message = f"{RUNTIME.name} reads {places[-1].source} in place of this file"
         files.warn(unread, message, "Move its servers to that file.", runtime=RUNTIME.id)
+        offer_transfer(files, RUNTIME, unread, RUNTIME.container, places[-1].path)
     return Discovery(servers=read_servers(files, RUNTIME, places[-1:]))
 
 

@@ -79,7 +79,9 @@ def _read(files: Files) -> Discovery:
 def _legacy_entries(files: Files, folders: list[ScopedPath]) -> list[ServerEntry]:
     entries = []
     for config in files.load_all(inside(folders, "settings.json")):
-        check_unread(files, RUNTIME, config, "mcpServers", _WHERE_TO_ADD)
+        check_unread(
+            files, RUNTIME, config, "mcpServers", _WHERE_TO_ADD, config.path.with_name("mcp.json")
+        )
         if all(check_container(files, config, keys) for keys in _LEGACY_CONTAINERS):
             for keys in _LEGACY_CONTAINERS:
                 entries += entries_in(files, RUNTIME, [config], keys)

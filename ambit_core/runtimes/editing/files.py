@@ -132,18 +132,24 @@ def _holds_secret(path: Path, data: bytes) -> bool:
     if any(map(is_token, re.findall(r"[\w+/.~-]+", text))):
         return True
     try:
-        pending: list[Any] = [parse_document(text, format_of(path), str(path))]
+        return any(secrets_in_value(parse_document(text, format_of(path), str(path))))
     except ConfigError:  # It may be a file of instructions.
         return False
-    # Only its place may give a secret away, such as the line after "--password" in a list.
+
+
+def secrets_in_value(value: object) -> Iterator[str]:
+    """Yield the secrets in a parsed value, taking maps for variables and lists for arguments.
+
+    Only its place may give a secret away, such as the line after "--password" in a list.
+    """
+    pending: list[Any] = [value]
     seen = set()
     while pending:
         if isinstance(node := pending.pop(), dict | list) and id(node) not in seen:
             seen.add(id(node))
-            if literal_secrets(Launch("program", texts(node), text_map(node))):
-                return True
+            launch = Launch("program", texts(node), text_map(node))
+            yield from (secret.value for secret in literal_secrets(launch))
             pending += node.values() if isinstance(node, dict) else node
-    return False
 
 
 def _is_ours(backup: Path) -> bool:

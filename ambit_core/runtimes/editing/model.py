@@ -20,7 +20,16 @@ class Edit:
     keys: Keys
     """The keys that lead to the value. Any map or list that is missing on the way is created."""
     operation: Literal[
-        "set", "replace", "prepend", "append", "discard", "overwrite", "remove", "rename", "revert"
+        "set",
+        "replace",
+        "prepend",
+        "append",
+        "discard",
+        "overwrite",
+        "remove",
+        "rename",
+        "revert",
+        "tidy",
     ]
     """What to do with `value` there.
 
@@ -34,8 +43,11 @@ class Edit:
     `value` is a list of keys.
 
     `revert` takes back an earlier edit of one of the first five kinds, whose undo is `value`.
+    `tidy` has no keys, and corrects how a file of any kind is written, as `tidying.tidied` does.
     """
     value: Any = None
+    sealed: Mapping[str, str] = attrs.field(factory=dict)
+    """The real value, encrypted, if `value` is only its masked form."""
 
 
 @attrs.frozen
@@ -53,6 +65,8 @@ class Patch:
     """A name under which the edits are remembered, so that a later change can revert them all."""
     part: str = ""
     """The declaration that it is for, if a failed check of that undoes no other part."""
+    expects: tuple[tuple[Keys, str], ...] = ()
+    """The keys of each value that must not change before the patch is made, with its keyed hash."""
 
 
 @attrs.frozen
@@ -101,6 +115,8 @@ def _edit_lines(edit: Edit) -> Iterator[str]:
     match edit.operation:
         case "remove":
             yield f"- {where or 'the whole file'}"
+        case "tidy":
+            yield f"+ {' '.join(value)}"
         case "rename":
             new = (*edit.keys[:-1], value) if isinstance(value, str) else value
             yield from (f"- {where}", f"+ {'.'.join(new)}: the value of {where}")

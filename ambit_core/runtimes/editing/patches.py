@@ -21,9 +21,10 @@ from ambit_core.runtimes.editing.edited_file import (
 )
 from ambit_core.runtimes.editing.model import Edit, Patch
 from ambit_core.runtimes.editing.splices import Route, UnsafeSpliceError, splice
+from ambit_core.runtimes.editing.tidying import tidied
 from ambit_core.runtimes.values import Keys
 
-_NEED_A_FILE = ("discard", "remove", "rename", "revert")
+_NEED_A_FILE = ("discard", "remove", "rename", "revert", "tidy")
 
 
 def value_at(data: bytes | None, patch: Patch, keys: Keys) -> Any:
@@ -45,6 +46,10 @@ def apply_edit(data: bytes | None, patch: Patch, edit: Edit) -> tuple[bytes | No
     deletion = {"did": "delete"} | common
     if data is not None and edit.operation == "remove" and not edit.keys:
         return None, deletion | {"bytes": data.decode("latin-1")}
+    if data is not None and edit.operation == "tidy":
+        new = tidied(data, tuple(value))
+        change = rewrites.difference(data.decode("latin-1"), new.decode("latin-1"))
+        return new, common | {"did": "tidy", "difference": change}
     file, hidden = _read(data, patch, () if _is_move(edit.operation, value) else edit.keys)
     with _refusing_unsafe(file, edit.keys):
         changed, undo = _OPERATIONS[edit.operation](file, edit.keys, value)
@@ -67,6 +72,8 @@ def undo_edit(data: bytes | None, patch: Patch, undo: Undo) -> bytes | None:
         return deleted
     if undo["did"] == "delete":
         raise ConfigError(patch.path, "has been made again since Ambit deleted it")
+    if data is not None and undo["did"] == "tidy":
+        return _untidied(data, patch, undo["difference"])
     keys = tuple(undo["keys"])
     file, hidden = _read(data, patch, () if _is_move(undo["did"], undo["value"]) else keys)
     with _refusing_unsafe(file, keys):
@@ -79,6 +86,16 @@ def undo_edit(data: bytes | None, patch: Patch, undo: Undo) -> bytes | None:
 def may_hold_secret(undo: Undo) -> bool:
     """Return whether an undo holds text of the person's file, in which there may be a secret."""
     return "difference" in undo or "bytes" in undo
+
+
+def _untidied(data: bytes, patch: Patch, change: rewrites.Difference) -> bytes:
+    """Return a file's bytes as they were before `tidy`, if that part has not been edited since."""
+    text, start = data.decode("latin-1"), change["start"]
+    if text.startswith(change["old"] + change["after"], start):
+        return data
+    if not text.startswith(change["new"] + change["after"][:20], start):
+        raise ConfigError(patch.path, CHANGED)
+    return splice(text, [(start, start + len(change["new"]), change["old"])]).encode("latin-1")
 
 
 def _is_spent(text: str, undo: Undo) -> bool:

@@ -1,6 +1,7 @@
 """How a runtime states where its prompts are, and what it demands of their files."""
 
 from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
 from typing import NamedTuple, get_args
 
 from ambit_core.runtimes.files import Files, ScopedPath, inside, unique
@@ -109,6 +110,8 @@ class PromptFolder(NamedTuple):
     """The cause and the fix, if the runtime never reads this folder, though people think so."""
     held_back: tuple[str, str] | None = None
     """The cause and the fix, if the runtime waits for a person's yes before it reads the folder."""
+    meant: Path | None = None
+    """The folder that this one was meant to be, if it is only misnamed."""
 
 
 def folders_of(

@@ -98,6 +98,34 @@ def read_toml(data: bytes) -> FrontMatter:
         )
 
 
+def with_quotes(text: str) -> str:
+    """Return a Markdown file in which each one-line value that YAML stumbles on is in quotes."""
+    lines = text.split("\n")
+    end = next((n for n, line in enumerate(lines) if n and line.rstrip() == "---"), 0)
+    for number in range(1, end):
+        line = lines[number].rstrip()
+        pair = re.fullmatch(_PAIR, line)
+        if not pair or lines[number + 1].startswith(f"{pair[1]} "):
+            continue
+        attempt = [*lines]
+        quoted = json.dumps(pair[3], ensure_ascii=False)
+        attempt[number] = line[: pair.start(3)] + quoted + lines[number][len(line) :]
+        # A line that only looks flawed, as inside a block of text, changes what the file says.
+        old, new = (read_markdown("\n".join(each).encode()) for each in (lines, attempt))
+        if len(new.flaws) < len(old.flaws) and new.fields == old.fields:
+            lines = attempt
+    return "\n".join(lines)
+
+
+def with_field(text: str, key: str, value: str) -> str:
+    """Return a Markdown file whose front matter starts with one more field, if it lacks that."""
+    opening = re.match(r"---[ \t]*(\r?\n)", text)
+    if not opening or key in read_markdown(text.encode()).fields:
+        return text
+    written = value if re.fullmatch(r"[a-z][a-z\d-]*", value) else json.dumps(value)
+    return f"{opening[0]}{key}: {written}{opening[1]}{text[opening.end() :]}"
+
+
 def _decoded(data: bytes) -> tuple[str, tuple[Flaw, ...]]:
     flaws = []
     if data.startswith(codecs.BOM_UTF8):

@@ -11,7 +11,7 @@ from ambit_core._base.findings import Severity, name_list
 from ambit_core.runtimes.files import MAX_FOLDERS, Files, ScopedPath
 from ambit_core.runtimes.prompts.formats import PromptFolder, PromptFormat
 from ambit_core.runtimes.prompts.front_matter import FrontMatter, read_markdown, read_toml
-from ambit_core.runtimes.records import Prompt, PromptEffect, PromptFault
+from ambit_core.runtimes.records import Prompt, PromptEffect, PromptFault, Tidying
 from ambit_core.runtimes.values import Fields, encodable, string
 
 SKILL_FILE = "SKILL.md"
@@ -23,6 +23,12 @@ _MISNAMED_FOLDERS = {
     "agents": ("agents", "agent", "subagents", "sub-agents", "subagent"),
     "commands": ("commands", "command", "slash-commands"),
     "prompts": ("prompts", "prompt"),
+}
+_TIDYINGS: dict[str, Tidying] = {
+    **dict.fromkeys(("bom", "utf-16", "bom-and-colon"), Tidying.ENCODING),
+    **dict.fromkeys(
+        ("colon", "wrapped-colon", "nested-colon", "quoted-colon", "symbol"), Tidying.QUOTES
+    ),
 }
 _INSTALLED = ("node_modules", "venv", "__pycache__")
 _DEPTH_IN_SKILL = 3
@@ -64,6 +70,7 @@ def _misnamed_folders(
             yield folder._replace(
                 place=ScopedPath(path.parent / name, folder.place.scope),
                 unread_because=(cause, f"Move it to {path.parent.name}/{path.name}."),
+                meant=path,
             )
 
 
@@ -85,6 +92,9 @@ class _FolderReader:
             if self.folder.unread_because:
                 if prompt.description or not prompt.fault:
                     fault = self._fault("stray", *self.folder.unread_because)
+                    if meant := self.folder.meant:
+                        inner = Path(prompt.source).relative_to(path).parts[0]
+                        fault = fault._replace(move=(path / inner, meant / inner))
                     yield attrs.evolve(prompt, fault=fault)
             elif self.folder.held_back and not prompt.fault:
                 fault = PromptFault("stray", *self.folder.held_back, severity="note")
@@ -107,11 +117,16 @@ class _FolderReader:
             elif name == SKILL_FILE:
                 cause = f"its {SKILL_FILE} has no folder of its own"
                 name = string(self._front(child).fields.get("name")) or "NAME"
-                yield self._stray(child, name, cause, f"Move it to {name}/{SKILL_FILE}.")
+                is_alone = len(self.files.children(root)) == 1 and re.fullmatch(r"[a-z\d-]+", name)
+                right = root.path / name / SKILL_FILE if is_alone else None
+                yield self._stray(child, name, cause, f"Move it to {name}/{SKILL_FILE}.", right)
             elif name.endswith(".md") and not _is_document(name):
                 cause = f"{name} is a loose file, and a skill is a folder with a {SKILL_FILE}"
                 fix = f"Move it to {root.path.name}/{child.path.stem}/{SKILL_FILE}."
-                yield self._stray(child, child.path.stem, cause, fix)
+                # Without front matter, it may be a page that the real skills refer to.
+                is_skill = not self._front(child).fields.keys().isdisjoint(("name", "description"))
+                right = root.path / child.path.stem / SKILL_FILE if is_skill else None
+                yield self._stray(child, child.path.stem, cause, fix, right)
 
     def _skills_under(self, top: ScopedPath) -> Iterator[Prompt]:
         """Yield the skill whose folder is `top`, or else those that it groups."""
@@ -123,7 +138,8 @@ class _FolderReader:
             home = ScopedPath(file.path.parent, file.scope)
             if not self.files.is_file(home.path / SKILL_FILE):
                 cause = f"its file is named {file.path.name}, and only {SKILL_FILE} is read"
-                yield self._stray(file, home.path.name, cause, f"Rename it to {SKILL_FILE}.")
+                fix, right = f"Rename it to {SKILL_FILE}.", home.path / SKILL_FILE
+                yield self._stray(file, home.path.name, cause, fix, right)
             elif len(home.path.parts) - len(top.path.parts) >= form.depth:
                 too_deep.append(file)
             else:
@@ -201,7 +217,8 @@ class _FolderReader:
         if len(parts) > form.depth:
             if form.is_confirmed and not prompt.fault:
                 fix = f"Move it directly into {self.folder.place.path.name}."
-                yield self._stray(file, prompt.name, "it is nested in a subfolder", fix)
+                right = self.folder.place.path / file.path.name
+                yield self._stray(file, prompt.name, "it is nested in a subfolder", fix, right)
         elif prompt.fault:
             has_role = re.search(_ROLE, self.files.content(file.path)[:_ROLE_WITHIN_BYTES])
             looks_like_one = "name" in fields or "description" in fields or has_role
@@ -230,17 +247,28 @@ class _FolderReader:
                 fields, fault = {}, self._fault("misread", flaw.cause, flaw.fix)
             else:
                 fault = self._fault("dropped", flaw.cause, flaw.fix)
+            if flaw.kind in _TIDYINGS:
+                fault = fault._replace(tidying=(_TIDYINGS[flaw.kind],))
         elif mistakes := list(_mistakes(form, fields, name)):
             causes, fixes = zip(*mistakes, strict=True)
             effect: PromptEffect = "fatal" if form.stops_runtime else "dropped"
             fault = self._fault(effect, ", and ".join(causes), " ".join(fixes))
+            needs_name = any(each.key == "name" and each.required for each in form.fields)
+            if needs_name and "name" not in fields and "description" in fields:
+                fault = fault._replace(tidying=(Tidying.NAME, name))
         elif form.named_by_field:
             name = string(fields.get("name")) or name
         return self._prompt(file, name, string(fields.get("description")) or "", fault)
 
-    def _stray(self, file: ScopedPath, name: str, cause: str, fix: str) -> Prompt:
+    def _stray(
+        self, file: ScopedPath, name: str, cause: str, fix: str, right: Path | None = None
+    ) -> Prompt:
+        """Return a prompt that is out of place. `right` is where its file belongs, if certain."""
         description = string(self._front(file).fields.get("description")) or ""
-        return self._prompt(file, name, description, self._fault("stray", cause, fix))
+        fault = self._fault("stray", cause, fix)._replace(
+            move=(file.path, right) if right else None
+        )
+        return self._prompt(file, name, description, fault)
 
     def _prompt(
         self, file: ScopedPath, name: str, description: str, fault: PromptFault | None

@@ -7,6 +7,7 @@ from ambit_core._base.lazy import submodules_of
 if TYPE_CHECKING:
     from ambit_core.workspace.checks import descriptions as descriptions
     from ambit_core.workspace.checks import records as records
+    from ambit_core.workspace.checks import repairs as repairs
     from ambit_core.workspace.checks import session_warnings as session_warnings
     from ambit_core.workspace.checks import verify as verify
 else:

@@ -14,6 +14,7 @@ from ambit_core.runtimes.launch_faults import launch_faults
 from ambit_core.runtimes.records import ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.resolution import resolve
+from ambit_core.runtimes.sessions import how_to_declare
 from ambit_core.workspace.checks.session_warnings import describe, offered_tools
 from ambit_core.workspace.probes.model import DEFAULT_SECONDS, ProbeResult
 
@@ -140,8 +141,7 @@ class RuntimeLaunch:
                 "server's /mcp address if it has one, or start it as: npx -y mcp-remote URL"
             )
         else:
-            kind = writer.types.get(transport, transport)
-            fix = f'Give its address as "url", with "type": "{kind}".'
+            fix = how_to_declare(writer.types.get(transport, transport))
         detail = f"{result.detail}, but it works over {_TRANSPORT_NAMES[transport]}"
         return attrs.evolve(result, detail=detail, fix=fix)
 

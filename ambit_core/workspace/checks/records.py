@@ -22,6 +22,7 @@ from ambit_core.store.checks import (
 from ambit_core.store.database import Connection
 from ambit_core.store.inventories import load_inventory
 from ambit_core.workspace.checks.edits import hash_parts
+from ambit_core.workspace.checks.repairs import record_of
 from ambit_core.workspace.checks.selection import select_checks
 from ambit_core.workspace.probes.model import ProbeResult
 from ambit_core.workspace.recording import record_changes
@@ -79,6 +80,11 @@ def record_checks(
     """
     if not completed:
         return {}
+    entries = {
+        each.check.subject: record_of(workspace, state, each.check.subject.id, each.result)
+        for each in completed
+        if each.result.outcome == "passed"
+    }
     with workspace.database.writing() as connection:
         now = datetime.now(UTC)
         changes = _record_tools(connection, workspace, completed, now)
@@ -99,7 +105,7 @@ def record_checks(
                 result.fix,
                 cause=result.cause,
                 flaws=result.flaws,
-                last_pass=LastPass(now, parts) if result.outcome == "passed" else None,
+                last_pass=LastPass(now, parts, entries[check.subject]) if passes[0] else None,
                 call=hash_call(workspace.key, check.node, result.call) if result.call else None,
                 listed_at=None if result.tools is None else now,
             )

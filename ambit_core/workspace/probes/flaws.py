@@ -30,6 +30,7 @@ class FlawFinder:
 
     def __init__(self) -> None:
         self.flaws: list[Flaw] = []
+        self.introduced_as = ("", "")
 
     async def __call__(self, message: Any, send: Callable[[Any], Awaitable[_Json]]) -> _Json:
         answer = await send(message)
@@ -50,6 +51,8 @@ class FlawFinder:
         if not all(isinstance(about.get(key), str) for key in ("name", "version")):
             answer = answer | {"serverInfo": {"name": "", "version": ""}}
             self.flaws.append(Flaw("no-server-info"))
+        else:
+            self.introduced_as = about["name"][:200], about["version"][:50]
         return answer
 
     def _mended_tool(self, tool: Any) -> Any:

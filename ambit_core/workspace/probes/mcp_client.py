@@ -137,7 +137,12 @@ async def _run_session(
             greeted = anyio.current_time()
             listed = await _list_tools(session)
             longest = max(greeted - started, anyio.current_time() - greeted)
-            listed = attrs.evolve(listed, flaws=tuple(finder.flaws), start_seconds=longest)
+            listed = attrs.evolve(
+                listed,
+                flaws=tuple(finder.flaws),
+                start_seconds=longest,
+                introduced_as=finder.introduced_as,
+            )
             settle(await prove(session, listed))
         except ConnectionClosedError:
             return

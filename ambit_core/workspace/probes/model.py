@@ -52,6 +52,8 @@ class ProbeResult:
     """What the server answered to a call that did not work. It is shown, and never stored."""
     flaws: tuple[Flaw, ...] = ()
     """What the server does that only some runtimes accept."""
+    introduced_as: tuple[str, str] = attrs.field(default=("", ""), kw_only=True, repr=False)
+    """The name and version that a server gave in its handshake. They are never shown."""
     last_lines: tuple[str, ...] = ()
     """The end of what a process printed, other than MCP messages."""
     command: str = ""

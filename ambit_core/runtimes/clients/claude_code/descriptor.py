@@ -31,6 +31,7 @@ inherits the whole environment is not confirmed.
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -91,6 +92,7 @@ from ambit_core.runtimes.schemas import (
     SKIPS,
     EntrySchema,
     Shape,
+    evident_transport,
     type_mismatches,
 )
 from ambit_core.runtimes.servers import (
@@ -100,6 +102,7 @@ from ambit_core.runtimes.servers import (
     containers_in,
     entries_in,
     load_configs,
+    offer_transfer,
     server_names,
     servers_of,
     switch_off,
@@ -109,6 +112,7 @@ from ambit_core.runtimes.values import (
     dig,
     mapping,
     merge,
+    renamed,
     sequence,
     string,
     text_map,
@@ -296,6 +300,7 @@ def _project_entries(
             message = f"{RUNTIME.name} does not read servers that are not under 'mcpServers'"
             fix = 'Put them inside {"mcpServers": {...}}.'
             files.warn(config, message, fix, runtime=RUNTIME.id, severity="error")
+            offer_transfer(files, RUNTIME, config, (), config.path)
     for entry in entries_in(files, RUNTIME, configs):
         if entry.name in refused:
             others.append(attrs.evolve(entry, enabled=False))
@@ -334,6 +339,11 @@ def _providers_and_models(settings: list[ConfigFile]) -> Discovery:
 def _launch(fields: Fields) -> Launch:
     helper = string(fields.get("headersHelper"))
     return common_launch(fields, headers_helper=helper, settings=oauth_settings(fields))
+
+
+def _with_url_from(key: str, fields: Fields) -> Fields | None:
+    entry = renamed(fields, key, "url")
+    return entry and {"type": evident_transport(fields[key]) or "http", **entry}
 
 
 def _is_blocked(files: Files, server: ServerConfig) -> bool:
@@ -515,6 +525,7 @@ RUNTIME = Runtime(
                 "cwd": "Remove 'cwd', and give the server full paths.",
                 "envFile": "Move its variables to 'env', as ${NAME} references.",
             },
+            mends={key: partial(_with_url_from, key) for key in ("serverUrl", "httpUrl")},
         ),
     ),
     writer=EntryWriter(

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Collection, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar
 
 from ambit_core._base.findings import Finding
@@ -96,13 +97,13 @@ class Loader(HookLoader):
                 for config in plugin_hooks(self.files, folder, MANIFEST, "hooks/hooks.json"):
                     yield HookSource(config, key, {"CLAUDE_PLUGIN_ROOT": folder.source})
 
-    def unread_places(self) -> Iterator[tuple[ScopedPath, str]]:
+    def unread_places(self) -> Iterator[tuple[ScopedPath, Path]]:
         own = ScopedPath(self.own_file.path.parent)
         for folder in own, *inside(self.files.project_folders, ".claude"):
             if not self.files.exists(folder.path / MANIFEST):
                 for place in inside([folder], "hooks.json", "hooks/hooks.json"):
-                    yield place, f'"hooks" in {folder.path / "settings.json"}'
-        yield ScopedPath(self.runtime.user_file(self.files)), f'"hooks" in {self.own_file.source}'
+                    yield place, folder.path / "settings.json"
+        yield ScopedPath(self.runtime.user_file(self.files)), self.own_file.path
 
     def other_findings(self) -> Iterator[Finding]:
         if self.files.machine.repository_only:

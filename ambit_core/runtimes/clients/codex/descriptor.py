@@ -75,10 +75,12 @@ from ambit_core.runtimes.values import (
     mapping,
     merge,
     named_maps,
+    renamed,
     sequence,
     string,
     text_map,
     texts,
+    without,
 )
 from ambit_core.runtimes.variables import LaunchRules, sole_variable
 
@@ -146,11 +148,26 @@ def _keys_of_other_transport(fields: Fields) -> Iterator[Fault]:
 def _refused_values(fields: Fields) -> Iterator[Fault]:
     if "bearer_token" in fields:
         fix = "Put the token in a variable, and name that in 'bearer_token_env_var'."
-        yield Fault("has 'bearer_token'", fix)
+        token = string(fields["bearer_token"])
+        as_header = {**fields, "bearer_token": {"Authorization": f"Bearer {token}"}}
+        is_free = token and "url" in fields and "bearer_token_env_var" not in fields
+        mended = renamed(as_header, "bearer_token", "http_headers") if is_free else None
+        yield Fault("has 'bearer_token'", fix, mended, moves_secret=True)
     if fields.get(_APPROVAL_KEY, "auto") not in _APPROVAL_MODES:
         yield Fault(
             f"has an unknown {_APPROVAL_KEY!r}", f"Write one of {', '.join(_APPROVAL_MODES)}."
         )
+
+
+def _with_enabled_tools(fields: Fields) -> Fields | None:
+    if fields["tools"] == ["*"]:
+        return without(fields, "tools")
+    return renamed(fields, "tools", "enabled_tools") if Shape.TEXTS.fits(fields["tools"]) else None
+
+
+def _without_type(fields: Fields) -> Fields | None:
+    """Return the entry without a `type`, unless that names a transport which Codex lacks."""
+    return None if fields["type"] in ("sse", "ws") else without(fields, "type")
 
 
 def _own_configs(files: Files) -> list[ConfigFile]:
@@ -344,6 +361,7 @@ RUNTIME = Runtime(
                 "type": "Remove 'type': a command means stdio, and a URL means streamable HTTP.",
                 "timeout": "Write 'startup_timeout_sec' or 'tool_timeout_sec', in seconds.",
             },
+            mends={"tools": _with_enabled_tools, "type": _without_type},
         ),
         stops_if_unreadable=True,
     ),

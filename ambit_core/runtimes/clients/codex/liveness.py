@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 from ambit_core.runtimes.clients.codex.descriptor import all_configs, is_trusted, system_folder
@@ -57,10 +58,10 @@ class Loader(HookLoader):
         for config in self.files.load_all(each for each in places if each not in read):
             yield HookSource(config, obstacle=Obstacle(why, fix, config.source, awaits_trust=True))
 
-    def unread_places(self) -> Iterator[tuple[ScopedPath, str]]:
+    def unread_places(self) -> Iterator[tuple[ScopedPath, Path]]:
         for folder in self.files.find(self.own_file.path.parent, project=[".codex"]):
             for place in inside([folder], "hooks/hooks.json", "settings.json"):
-                yield place, str(folder.path / "hooks.json")
+                yield place, folder.path / "hooks.json"
 
     @cached_property
     def _configs(self) -> list[ConfigFile]:

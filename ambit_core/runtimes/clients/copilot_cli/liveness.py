@@ -126,10 +126,10 @@ class Loader(HookLoader):
                 for config in plugin_hooks(self.files, root, "plugin.json", *usual):
                     yield HookSource(config, name, dict.fromkeys(_PLUGIN_VARIABLES, folder))
 
-    def unread_places(self) -> Iterator[tuple[ScopedPath, str]]:
-        yield self._home / "hooks.json", str(self._home.path / "hooks/hooks.json")
+    def unread_places(self) -> Iterator[tuple[ScopedPath, Path]]:
+        yield self._home / "hooks.json", self._home.path / "hooks/hooks.json"
         for root in self.files.project_folders[:1]:
-            yield root / ".github/hooks.json", str(root.path / ".github/hooks/hooks.json")
+            yield root / ".github/hooks.json", root.path / ".github/hooks/hooks.json"
 
     def start_folders(self, source: HookSource) -> list[Path]:
         if source.plugin:

@@ -68,10 +68,10 @@ class Loader(HookLoader):
             for config in self.files.load_all([folder / "hooks/hooks.json"]):
                 yield HookSource(config, folder.path.name, variables)
 
-    def unread_places(self) -> Iterator[tuple[ScopedPath, str]]:
+    def unread_places(self) -> Iterator[tuple[ScopedPath, Path]]:
         for folder in self.files.find(self.own_file.path.parent, project=[".gemini"]):
             for place in inside([folder], "hooks.json", "hooks/hooks.json"):
-                yield place, f'"hooks" in {folder.path / "settings.json"}'
+                yield place, folder.path / "settings.json"
 
     def switches(self, entry: HookEntry) -> Iterator[Obstacle]:
         if not entry.plugin:

@@ -69,6 +69,7 @@ from ambit_core.runtimes.schemas import (
     Fault,
     Shape,
     type_mismatches,
+    words_in,
 )
 from ambit_core.runtimes.servers import (
     ServerEntry,
@@ -90,6 +91,7 @@ from ambit_core.runtimes.values import (
     string,
     text_map,
     texts,
+    without,
 )
 from ambit_core.runtimes.variables import LaunchRules, VariableSyntax
 
@@ -107,10 +109,25 @@ def _entry_faults(fields: Fields, switch: str = "enabled") -> Iterator[Fault]:
     if "command" in fields or "url" in fields:
         yield from type_mismatches(fields)
         if "type" not in fields:
-            yield Fault("has no type", f'Add "type": "{"remote" if "url" in fields else "local"}".')
+            kind = "remote" if "url" in fields else "local"
+            mended = None if fields.keys() >= {"command", "url"} else {"type": kind, **fields}
+            yield Fault("has no type", f'Add "type": "{kind}".', mended)
     elif switch not in fields and "enabled" not in fields:
         fix = f"Add {needed!r}." if needed else "Add one of them, or switch it with 'enabled'."
         yield Fault(Quirk.NO_LAUNCH.description, fix)
+
+
+def _with_one_list(fields: Fields) -> Fields | None:
+    """Return the entry with its program and all of its arguments in `command`."""
+    command, args = fields.get("command"), fields.get("args", [])
+    if isinstance(command, str):
+        is_path = command.startswith("/") and args and " -" not in command
+        command = [command] if is_path else words_in(command)
+    if not (isinstance(command, list) and isinstance(args, list)):
+        return None
+    argv = [*command, *args] if command[-len(args) :] != args or not command[1:] else command
+    is_scalars = len(texts(argv)) == len(argv)
+    return {**without(fields, "args"), "command": list(texts(argv))} if is_scalars else None
 
 
 _SCHEMA = EntrySchema(
@@ -133,6 +150,7 @@ _SCHEMA = EntrySchema(
         "command": "Write 'command' as one list of the program and its arguments.",
         "args": "Move the items of 'args' to the end of the list in 'command'.",
     },
+    mends={"command": _with_one_list, "args": _with_one_list},
 )
 _VERSION_2_SCHEMA = attrs.evolve(
     _SCHEMA,
@@ -370,7 +388,11 @@ RUNTIME = Runtime(
     program="opencode",
     in_terminal=True,
     was_run=True,
-    inputs=AgentInputs(instructions=("CLAUDE.md",), user_instructions=("AGENTS.md",)),
+    inputs=AgentInputs(
+        instructions=("CLAUDE.md",),
+        user_instructions=("AGENTS.md",),
+        referring_keys=("provider", "providers"),
+    ),
     user_files=_user_files,
     stray_files=(".opencode.json",),
     where_to_add="Add them with `opencode mcp add`, or under 'mcp' in opencode.json.",
