@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from ambit_cli.root import cli
 from ambit_core import NotAGoalError, UnknownIdError
+from ambit_core.graph.catalogue import load_data
 from ambit_core.graph.goals import read_goal
 from ambit_core.graph.tree_file import load_tree
 from tests.support import FIXTURES, configure
@@ -24,6 +26,13 @@ def test_each_labelled_sentence_gets_its_answer():
     lines = (FIXTURES / "advice/sentences.txt").read_text().splitlines()
     labels = dict(line.split(" | ")[::-1] for line in lines if not line.startswith("#"))
     assert {sentence: answer(sentence) for sentence in labels} == labels
+
+
+def test_every_task_names_a_command_and_options_that_exist():
+    for task in load_data("sentences")["tasks"]:
+        _, name, *rest = task["command"].split()
+        options = {option for each in cli.commands[name].params for option in each.opts}
+        assert {word for word in rest if word.startswith("--")} <= options, task["command"]
 
 
 def test_a_task_prints_its_command_and_may_name_the_persons_own_server(run, home):
