@@ -11,6 +11,8 @@ nox.options.default_venv_backend = "none"
 nox.options.sessions = ["check"]
 
 AEGIS = ("@fuwasegu/aegis@1.7.0", "--omit=optional")  # Without its tagger's large runtime.
+PROCESSOR = "arm64" if platform.machine() == "aarch64" else "x64"
+NODE = f"node-linux-{PROCESSOR}@22.24.0"  # What the package `node` fetches in its script.
 
 
 @nox.session
@@ -65,6 +67,19 @@ def real_servers(session: nox.Session) -> None:
     session.run("pytest", "--quiet", "-m", "e2e", "tests/workspace/probes/test_real_servers.py")
 
 
+@nox.session
+def recipes(session: nox.Session) -> None:
+    """Install and start every recipe offline, or only those named after `--`. Linux only."""
+    start_recipes(session, *session.posargs)
+
+
+@nox.session(tags=["e2e"])
+def common_recipes(session: nox.Session) -> None:
+    """Install and start the most used of the recipes that are quick to download. Linux only."""
+    common = ("chroma", "context7", "fetch", "filesystem", "git", "memory", "playwright", "slack")
+    start_recipes(session, *common)
+
+
 @nox.session(tags=["e2e"])
 def real_clients(session: nox.Session) -> None:
     """Run Claude Code, Codex, Gemini CLI, OpenCode and Copilot CLI offline. Linux only.
@@ -109,9 +124,7 @@ def postgresql(session: nox.Session) -> None:
 @nox.session(tags=["e2e"])
 def inspector(session: nox.Session) -> None:
     """Check the MCP server with the MCP Inspector, which needs a newer Node.js. Linux only."""
-    processor = "arm64" if platform.machine() == "aarch64" else "x64"
-    node = f"node-linux-{processor}@22.24.0"  # What the package `node` fetches in its script.
-    npm_install(session, "@modelcontextprotocol/inspector@2.12.0", node)
+    npm_install(session, "@modelcontextprotocol/inspector@2.12.0", NODE)
     session.run("pytest", "--quiet", "-m", "e2e", "tests/clients/test_inspector.py")
 
 
@@ -152,6 +165,13 @@ def pyright(session: nox.Session) -> None:
     npm_install(session, "pyright@1.1.414")
     folder = install_frameworks(session)  # Some of the examples import them.
     session.run(folder / "bin/pytest", "--quiet", "-m", "e2e", "tests/test_docs.py")
+
+
+def start_recipes(session: nox.Session, *names: str) -> None:
+    """Run the tests that start the named recipes, or all of them."""
+    npm_install(session, NODE, folder_name="recipes")
+    pytest = ("pytest", "--quiet", "-rfs", "-m", "e2e", "tests/recipes")
+    session.run(*pytest, env={"RECIPES": " ".join(names)})
 
 
 def install_frameworks(session: nox.Session) -> Path:

@@ -158,3 +158,9 @@ def test_a_combination_that_does_nothing_is_a_warning_and_one_of_a_single_part_a
     ]
     with pytest.raises(GraphError, match="combo:x needs at least two"):
         Tree([*parts, Capability("x", combinations=["a", "b"])])
+
+
+def test_a_draft_adds_a_server_when_the_missing_part_has_no_recipe(store, run):
+    shown = run("propose", "retrieval", "--to", "claude-code", "--set", "path=/srv/notes").stdout
+    assert "Add the server chroma" in shown
+    assert "ollama pull" not in shown
