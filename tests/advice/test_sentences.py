@@ -31,7 +31,11 @@ def test_each_labelled_sentence_gets_its_answer():
 def test_every_task_names_a_command_and_options_that_exist():
     for task in load_data("sentences")["tasks"]:
         _, name, *rest = task["command"].split()
-        options = {option for each in cli.commands[name].params for option in each.opts}
+        options = {
+            option
+            for each in cli.commands[name].params
+            for option in each.opts + each.secondary_opts
+        }
         assert {word for word in rest if word.startswith("--")} <= options, task["command"]
 
 
