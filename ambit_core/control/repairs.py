@@ -13,9 +13,11 @@ from ambit_core.control.drafts import Step, declaration_id, draft_steps
 from ambit_core.control.proposals import ProposalView
 from ambit_core.control.sealed_patches import sealed
 from ambit_core.runtimes.editing.model import ConfigChange
+from ambit_core.runtimes.files import Files
+from ambit_core.runtimes.records import Discovery
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.repairs.model import Repair
-from ambit_core.runtimes.repairs.plan import RepairContext, RepairPlan, paths_of
+from ambit_core.runtimes.repairs.plan import RepairPlan, paths_of, plan_repairs
 from ambit_core.workspace.state import Workspace
 
 
@@ -43,14 +45,16 @@ def draft_repairs(
 
 def draft_project_repairs(
     workspace: Workspace,
-    judge: Callable[[RepairContext], tuple[Sequence[Finding], RepairPlan]],
+    judge: Callable[[str | None], tuple[Files, Discovery, list[Finding]]],
     runtime: str | None,
     ignore: Collection[str],
     by: str,
 ) -> Repairs:
-    """Draft the repairs of a repository's own files, whose findings and plan `judge` gives."""
+    """Draft the repairs of a repository's own files, which `judge` reads for a runtime."""
     _refuse_unchangeable(workspace)
-    findings, plan = judge(repair_context(workspace, (), runtime, ignore))
+    context = repair_context(workspace, (), runtime, ignore)
+    files, found, findings = judge(context.runtime)
+    plan = plan_repairs(files, found, findings, context)
     return _drafted(workspace, findings, plan, ignore, by)
 
 
@@ -80,12 +84,13 @@ def _drafted(
 def _steps(workspace: Workspace, plan: RepairPlan) -> Iterator[Step]:
     """Yield a step for each repair. The first that touches a file carries all the edits to it."""
     checks, waiting = workspace.load().view.checks, list(plan.patches)
+    variables = {name for repair in plan.repairs for name in repair.variables}
     for repair in plan.repairs:
         paths = paths_of(repair)
         own = [p for p in waiting if any(map(Path(p.path).is_relative_to, paths))]
         waiting = [each for each in waiting if each not in own]
         change = ConfigChange(
-            tuple(sealed(workspace.keyring, each) for each in own),
+            tuple(sealed(workspace.keyring, each, variables) for each in own),
             variables=repair.variables,
             notes=tuple(map(safe_text, repair.notes)),
         )

@@ -1,7 +1,7 @@
 """Store patches that carry a person's own values, which may be secret or change meanwhile."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import attrs
@@ -15,10 +15,11 @@ from ambit_core.runtimes.editing.model import Edit, Patch
 from ambit_core.runtimes.values import Keys, value_at
 
 
-def sealed(keys: Keyring, patch: Patch) -> Patch:
+def sealed(keys: Keyring, patch: Patch, variables: Collection[str]) -> Patch:
     """Return a patch that can be stored and shown, and that holds only for the file as it is now.
 
-    A value with a secret in it is masked, and its edit keeps the real one encrypted.
+    A value with a secret in it is masked, and its edit keeps the real one encrypted. The names of
+    `variables` are shown, even where a secret could stand.
     """
     routes = [edit.keys for edit in patch.edits if edit.operation != "tidy"]
     if not routes:
@@ -28,7 +29,7 @@ def sealed(keys: Keyring, patch: Patch) -> Patch:
     known = [secret for route in watched for secret in _secrets(value_at(document, route), route)]
     return attrs.evolve(
         patch,
-        edits=tuple(_sealed_edit(keys, edit, known) for edit in patch.edits),
+        edits=tuple(_sealed_edit(keys, edit, known, variables) for edit in patch.edits),
         expects=tuple((route, _hashes(keys, document, route)[0]) for route in watched),
     )
 
@@ -45,11 +46,13 @@ def opened(keys: Keyring, patches: Sequence[Patch]) -> list[Patch]:
     ]
 
 
-def _sealed_edit(keys: Keyring, edit: Edit, known: list[str]) -> Edit:
+def _sealed_edit(keys: Keyring, edit: Edit, known: list[str], variables: Collection[str]) -> Edit:
     if edit.operation != "overwrite":
         return edit
     value = json.loads(json.dumps(edit.value, default=str))
-    shown = _masked(value, [*known, *_secrets(value, edit.keys)])
+    shown = _masked(
+        value, [*known, *(each for each in _secrets(value, edit.keys) if each not in variables)]
+    )
     if shown == value:
         return edit
     return attrs.evolve(edit, value=shown, sealed={"encrypted": keys.encrypt([value])})

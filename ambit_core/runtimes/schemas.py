@@ -182,7 +182,9 @@ class EntrySchema:
             return self.mends[key](fields)
         meant = _key_meant(key)
         own = next((each for each in (meant, *_SYNONYMS[meant]) if each in self.keys), None)
-        is_other_thing = meant in _NOT_RENAMED or isinstance(fields[key], dict) > (meant in _NEEDED)
+        is_other_thing = meant in _NOT_RENAMED or (
+            isinstance(fields[key], dict) and meant not in _NEEDED
+        )
         return None if own is None or is_other_thing else renamed(fields, key, own)
 
     def _wrong_type(self, key: str, value: object, shape: Shape) -> Fault:

@@ -19,7 +19,7 @@ from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.finding_lines import with_line
 from ambit_core.runtimes.inspection import inspect
 from ambit_core.runtimes.machine import Machine, this_machine
-from ambit_core.runtimes.repairs.plan import RepairContext, RepairPlan, plan_repairs
+from ambit_core.runtimes.records import Discovery
 from ambit_core.runtimes.risks.findings import content_findings
 
 _NOWHERE = Path(os.path.abspath(os.sep), "nonexistent")
@@ -47,33 +47,34 @@ def diagnose_project(
         from ambit_core.sdk.runtimes import find_runtime
 
         runtime = find_runtime(runtime).id
-    context = RepairContext(host=_alone(here), runtime=runtime, ignore=ignore)
-    findings, plan = judge_project(here, context)
+    files, found, findings = judge_project(here, runtime)
     checkout = find_checkout(str(here.project_folders[0]), str(here.home))
-    report = diagnosis_of(
-        (_with_relative_paths(each, checkout) for each in findings), ignore, checkout
-    )
+    located = (_with_relative_paths(each, checkout) for each in findings)
+    report = diagnosis_of(located, ignore, checkout)
+    # Only a machine knows which version to pin, so a sound repository needs none of this code.
+    if all(each.kind == "unpinned" for each in report.findings):
+        return report
+    from ambit_core.runtimes.repairs.plan import RepairContext, plan_repairs
+
+    context = RepairContext(host=files.machine, runtime=runtime, ignore=ignore)
+    plan = plan_repairs(files, found, findings, context)
     fixable = sum(plan.mends(each) for each in findings if each.kind not in ignore)
     return attrs.evolve(report, fixable=fixable)
 
 
-def judge_project(here: Machine, context: RepairContext) -> tuple[list[Finding], RepairPlan]:
-    """Return the findings about the files of a machine's project, and their repairs."""
-    files = Files(_alone(here))
+def judge_project(here: Machine, runtime: str | None) -> tuple[Files, Discovery, list[Finding]]:
+    """Return a view of a machine's project alone, what is declared there, and its findings."""
+    alone = attrs.evolve(
+        here, home=_NOWHERE, system_root=_NOWHERE, env={}, overrides={}, repository_only=True
+    )
+    files = Files(alone)
     found = discover(files)
     findings = [
         *_ambit_toml_findings(files),
         *inspect(files, found),
         *content_findings(files, found),
     ]
-    findings = [with_line(files, each) for each in findings if each.concerns(context.runtime)]
-    return findings, plan_repairs(files, found, findings, context)
-
-
-def _alone(here: Machine) -> Machine:
-    return attrs.evolve(
-        here, home=_NOWHERE, system_root=_NOWHERE, env={}, overrides={}, repository_only=True
-    )
+    return files, found, [with_line(files, each) for each in findings if each.concerns(runtime)]
 
 
 def _with_relative_paths(finding: Finding, checkout: str) -> Finding:

@@ -19,6 +19,7 @@ from ambit_core.runtimes.machine import this_machine
 from ambit_core.runtimes.repairs import versions
 from ambit_core.runtimes.repairs.plan import RepairContext, plan_repairs
 from tests.support import configure, npx, on_terminal, stdio_server, write
+from tests.workspace.probes.peers import serving
 
 SECRET, OTHER = "g6Ut1kWb9FyM4cPx2JhV7eNa", "Zq81mVt4Lk0Xw7Rb3Hn6YcPd"
 URL = "https://docs.example.com/mcp"
@@ -125,6 +126,7 @@ CLAUDE, MCP, CURSOR = "home/.claude.json", "project/.mcp.json", "project/.cursor
 CODEX, GEMINI = "home/.codex/config.toml", "home/.gemini/settings.json"
 OPENCODE, SETTINGS = "home/.config/opencode/opencode.json", "home/.claude/settings.json"
 GOOSE, ZED = "home/.config/goose/config.yaml", "project/.zed/settings.json"
+BLOCK = "project/.continue/mcpServers/a.yaml"
 GROUP = [{"matcher": "Bash", "hooks": [HOOK]}]
 
 # Each case has the files before, and those that differ afterwards. Text must match to the byte.
@@ -277,6 +279,10 @@ REPAIRS = {
             MCP: claude(a={"command": "node", "args": ["${workspaceFolder}/s.js"]}),
         },
         {MCP: claude(a={"command": "node", "args": ["./s.js"]})},
+    ),
+    "token under a key of its own": (
+        {BLOCK: f"mcpServers:\n  - name: a\n    url: {URL}\n    apiKey: {SECRET}\n"},
+        {BLOCK: {"mcpServers": [{"name": "a", "url": URL, "apiKey": "${{ secrets.A_TOKEN }}"}]}},
     ),
     "secret as a default": (
         {MCP: claude(a=shop(env={"API_KEY": f"${{API_KEY:-{SECRET}}}"}))},
@@ -584,3 +590,12 @@ def test_no_backup_in_a_repository_holds_a_password(repair, project):
     assert not [
         each for each in project.iterdir() if each.is_file() and "hunter22" in each.read_text()
     ]
+
+
+def test_a_server_that_works_over_another_transport_is_declared_so(repair, ambit, home):
+    with serving() as peer:
+        path = configure(home, a={"type": "sse", "url": f"{peer.url}/mcp"})
+        assert not ambit.verify("a").ok
+        assert repair({}).repaired
+        assert read_document(path)["mcpServers"]["a"]["type"] == "http"
+        assert ambit.verify("a").ok

@@ -270,5 +270,7 @@ def _edits(old: Any, new: Any, keys: Keys) -> Iterator[Edit]:
 
 def _is_alike(old: Any, new: Any) -> bool:
     """Return whether a new member is best made by renaming an old one, which keeps its comments."""
-    are_maps = isinstance(old, dict) and isinstance(new, dict)
-    return not old.keys().isdisjoint(new) if are_maps else same(old, new)
+    if isinstance(old, dict) and isinstance(new, dict):
+        shared = old.keys() & new.keys()
+        return any(isinstance(old[key], dict) or same(old[key], new[key]) for key in shared)
+    return same(old, new)

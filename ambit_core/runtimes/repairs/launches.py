@@ -71,6 +71,7 @@ def with_launch(runtime: Runtime, fields: Fields, wanted: Launch) -> Fields | No
     Some runtimes keep part of a launch in an inner map, so each is tried. The runtime's own reader
     says which attempt is right.
     """
+    fields = _with_token(fields, runtime.reader.launch(fields), wanted)
     old = runtime.reader.launch(fields)
     attempts = [_written(runtime, fields, old, wanted)] + [
         {**fields, key: _written(runtime, inner, old, wanted)}
@@ -78,6 +79,19 @@ def with_launch(runtime: Runtime, fields: Fields, wanted: Launch) -> Fields | No
         if isinstance(inner, dict)
     ]
     return next((each for each in attempts if runtime.reader.launch(each) == wanted), None)
+
+
+def _with_token(fields: Fields, old: Launch, new: Launch) -> Fields:
+    """Change the bearer token where an entry gives it under a key of its own, not as a header."""
+    was, token = (each.headers.get("Authorization", "") for each in (old, new))
+    if not token.startswith("Bearer "):
+        return fields
+    return {
+        key: token.removeprefix("Bearer ")
+        if isinstance(value, str) and f"Bearer {value}" == was
+        else value
+        for key, value in fields.items()
+    }
 
 
 def _written(runtime: Runtime, fields: Fields, old: Launch, new: Launch) -> Fields:

@@ -266,7 +266,7 @@ class _Attempt:
         version, origin = context.verified_version(server), "which passed its check"
         if not version and not context.host.repository_only:
             cached = versions.cached_versions(Files(context.host), server.launch)
-            version, origin = "".join(cached[:1] * (len(cached) == 1)), "which its launcher has"
+            version, origin = cached[0] if len(cached) == 1 else "", "which its launcher has"
             passed = context.verified_elsewhere.get(software, "")
             if not version and passed and versions.takes_any_version(server.launch):
                 version, origin = passed, "which passed a check in another entry"

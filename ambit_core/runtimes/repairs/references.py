@@ -9,6 +9,7 @@ import attrs
 
 from ambit_core._base.errors import AmbitError
 from ambit_core._base.findings import name_list
+from ambit_core._base.redaction import distinctive
 from ambit_core._base.secret_names import is_ambient_name, words_of
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.editing.model import PortableServer, rewrite, texts_of
@@ -20,7 +21,7 @@ from ambit_core.runtimes.repairs.draft import is_in_project
 from ambit_core.runtimes.repairs.launches import with_launch
 from ambit_core.runtimes.repairs.model import Replace
 from ambit_core.runtimes.risks.literals import secret_in
-from ambit_core.runtimes.values import Fields, Keys, dig, mapping, merge, without
+from ambit_core.runtimes.values import Fields, Keys, dig, flatten, mapping, merge, without
 from ambit_core.runtimes.variables import (
     EDITOR_VARIABLES,
     VariableSyntax,
@@ -83,6 +84,11 @@ def without_literal_secrets(
         values |= {key: old.env[key] for key in free}
     entry, used = _referring(runtime, fields, wanted)
     if entry is None or entry == fields:
+        return None
+    # A secret that is only hidden by the new reference would stay, and no finding would say so.
+    left = {each.value for each in literal_secrets(runtime.reader.launch(entry))}
+    gone = distinctive(each.value for each in secrets if each.value not in left)
+    if any(secret in text for secret in gone for text in flatten(entry, "").values()):
         return None
     bare = set(variables_in(*texts_of(old))) if old != _portable(launch) else set()
     return Referring(entry, dict.fromkeys(sorted(bare), "") | {each: values[each] for each in used})
@@ -151,11 +157,11 @@ def notes_on_setting(files: Files, runtime: Runtime, path: Path, unset: list[str
     """Yield what a person must do so that the `unset` variables hold the secrets in a file."""
     if unset:
         if runtime.writer.variables_file:
-            where, line = f"in {runtime.writer.variables_file(files)}", "{}=VALUE"
+            where, line = f"in {runtime.writer.variables_file(files)}", "{}=<value>"
         elif files.machine.platform == "windows":
-            where, line = "for your account", "setx {} VALUE"
+            where, line = "for your account", "setx {} <value>"
         else:
-            where, line = "in your shell's profile", "export {}=VALUE"
+            where, line = "in your shell's profile", "export {}=<value>"
         lines = name_list(f"`{line.format(name)}`" for name in unset)
         yield f"Copy each secret from {path} first, and set it {where}: {lines}."
         yield "Ambit prints no secret. If you have not copied one, a rollback brings it back."
