@@ -594,7 +594,7 @@ def test_no_backup_in_a_repository_holds_a_password(repair, project):
 
 def test_a_server_that_works_over_another_transport_is_declared_so(repair, ambit, home):
     with serving() as peer:
-        path = configure(home, a={"type": "sse", "url": f"{peer.url}/mcp"})
+        path = configure(home, a={"type": "sse", "url": f"{peer.url}/mcp?strict"})
         assert not ambit.verify("a").ok
         assert repair({}).repaired
         assert read_document(path)["mcpServers"]["a"]["type"] == "http"
