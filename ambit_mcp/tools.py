@@ -174,7 +174,7 @@ ALL_TOOLS: dict[str, AmbitTool] = AGENT_TOOLS | {
         results.Status,
     ),
     "ambit_setup": AmbitTool(
-        "List every configured server, skill, model and tool.",
+        "List every server, skill, model and tool.",
         Ambit.setup,
         results.Setup,
     ),
@@ -185,7 +185,7 @@ ALL_TOOLS: dict[str, AmbitTool] = AGENT_TOOLS | {
         required={"id": _ID},
     ),
     "ambit_graph": AmbitTool(
-        "List the tree's capabilities, its combos, servers with no place on it, or every edge.",
+        "List the tree's capabilities, combos, unplaced servers or edges.",
         lambda ambit, runtime, view="capabilities": _GRAPH_VIEWS[view](ambit, runtime=runtime),
         optional={"view": one_of(_GRAPH_VIEWS, "The default is capabilities.")},
     ),
@@ -195,7 +195,7 @@ ALL_TOOLS: dict[str, AmbitTool] = AGENT_TOOLS | {
         results.Credentials,
     ),
     "ambit_doctor": AmbitTool(
-        "List the setup's faults, and their fixes.",
+        "List the setup's faults and fixes.",
         Ambit.doctor,
         results.Diagnosis,
     ),
