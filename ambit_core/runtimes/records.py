@@ -2,6 +2,8 @@
 
 import operator
 from collections.abc import Callable, Collection, Mapping
+from enum import StrEnum
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import attrs
@@ -67,6 +69,8 @@ class ServerConfig:
     """Whether the entry has its tools' definitions sent, where others' are deferred."""
     places: tuple[EntryPlace, ...] = attrs.field(default=(), eq=False)
     """Where each entry of its name is that the runtime read, except in plugins. The last wins."""
+    plugin_source: str = attrs.field(default="", eq=False)
+    """The file of a plugin that also has a server of its name, which this one may override."""
 
 
 @attrs.frozen
@@ -98,6 +102,17 @@ class ModelConfig:
     scope: Scope = "user"
 
 
+class Tidying(StrEnum):
+    """A correction to how a file is written. Proposals store its value, so that must not change."""
+
+    ENCODING = "Save it as UTF-8, without a byte order mark."
+    COMMENTS = "Remove its comments."
+    TRAILING_COMMAS = "Remove each comma before a closing bracket."
+    EMPTY = "Write {} in it."
+    QUOTES = "Put quotes around the values in its front matter that need them."
+    NAME = "Add its name to its front matter."
+
+
 PromptKind = Literal["skill", "agent", "command"]
 PromptEffect = Literal["fatal", "dropped", "stray", "misread"]
 
@@ -113,6 +128,10 @@ class PromptFault(NamedTuple):
     severity: Severity
     is_confirmed: bool = True
     """Whether this was seen by running the runtime, and is not only in its documentation."""
+    move: tuple[Path, Path] | None = None
+    """The file or folder that is out of place, and where it belongs, if that is certain."""
+    tidying: tuple[str, ...] = ()
+    """The `Tidying` that mends the file, and any value that it needs, if there is one."""
 
 
 @attrs.frozen
