@@ -4,15 +4,13 @@ import hashlib
 import os
 import re
 import subprocess
-from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path
 
 from ambit_core._base.errors import GuidelineError
 from ambit_core._base.files import decode
-from ambit_core.context.globs import literal_prefix, matches_with_dots
+from ambit_core.context.file_index import FileIndex
 from ambit_core.context.serialization import is_utf8
 from ambit_core.context.sources import (
     FINGERPRINT_DIGITS,
@@ -97,10 +95,7 @@ class ProjectTree:
 
     def listing(self, pattern: str) -> dict[str, str]:
         """Return a hash of each file that matches `pattern`, by path, dotfiles included."""
-        prefix, files = literal_prefix(pattern), self._files
-        from_prefix = (files[index] for index in range(bisect_left(files, prefix), len(files)))
-        candidates = takewhile(lambda file: file.startswith(prefix), from_prefix)
-        matching = [file for file in candidates if matches_with_dots(pattern, file)]
+        matching = sorted(self._index.matching(pattern, dots=True))
         for file in matching:
             if file not in self._fingerprints:
                 self._fingerprints[file] = _fingerprint(self.root / file)
@@ -123,6 +118,10 @@ class ProjectTree:
     @cached_property
     def _files(self) -> list[str]:
         return project_files(self.root)
+
+    @cached_property
+    def _index(self) -> FileIndex:
+        return FileIndex(self._files)
 
 
 def _fingerprint(path: Path) -> str:

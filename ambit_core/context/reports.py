@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
 from graphlib import TopologicalSorter
 
 import attrs
@@ -9,9 +10,10 @@ import attrs
 from ambit_core._base.knowledge import Document, Edge, Knowledge
 from ambit_core.context.changes import document_named, documents_of
 from ambit_core.context.compiler import Resolver
+from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import matches, skips_dot_folder
 from ambit_core.context.ordering import locale_order
-from ambit_core.context.routing import RoutingResult, dependencies, layer_of, path_edges, route
+from ambit_core.context.routing import RoutingResult, dependencies, precedence, route
 from ambit_core.graph.layout import Grid, lay_out
 
 _FOLDER_DEPTH = 2
@@ -260,21 +262,25 @@ def measure_coverage(resolver: Resolver, files: Collection[str]) -> GuidelineCov
     knowledge, routes = resolver.knowledge, resolver.routes
     everything, covered = Counter[str](), Counter[str]()
     used = {edge for edges in routes.commands.values() for edge in edges}
+    index = FileIndex(files)
+    matching = cache(lambda pattern: list(index.matching(pattern)))
+    linked = [edge for edges in routes.paths.values() for edge in edges]
+    used.update(edge for edge in linked if matching(edge.source_value))
+    patterns = {edge.source_value for edge in linked}
+    with_edge = {file for pattern in patterns for file in matching(pattern)}
+    layers: dict[str, str] = {}
+    for rule in sorted(knowledge.layer_rules.values(), key=precedence, reverse=True):
+        layers |= dict.fromkeys(matching(rule.path_pattern), rule.layer_name)
+        patterns.add(rule.path_pattern)
+    used.update(edge for name in set(layers.values()) for edge in routes.layers.get(name, ()))
     for file in files:
-        edges = [*path_edges(routes, file), *routes.layers.get(layer_of(routes, file) or "", ())]
-        used.update(edges)
         folder = "/".join(file.split("/")[:-1][:_FOLDER_DEPTH]) or "."
         everything[folder] += 1
-        covered[folder] += bool(edges)
+        covered[folder] += file in with_edge or layers.get(file) in routes.layers
     gaps = [
         FolderCoverage(path, everything[path], covered[path]) for path in (everything - covered)
     ]
-    unused = {e.source_value for edges in routes.paths.values() for e in edges if e not in used}
-    unused.update(
-        rule.path_pattern
-        for rule in knowledge.layer_rules.values()
-        if not any(matches(rule.path_pattern, file) for file in files)
-    )
+    unused = (pattern for pattern in patterns if not matching(pattern))
     reached = {edge.target_doc_id for edge in used}
     reached.update(edge.target_doc_id for edge in dependencies(routes, reached))
     reached.update(doc_id for _, doc_id in knowledge.tags)

@@ -82,7 +82,7 @@ def path_edges(routes: RoutingTable, file: str) -> Iterator[Edge]:
 def layer_of(routes: RoutingTable, file: str) -> str | None:
     """Return the layer of the most specific rule that matches `file`, or None if none does."""
     rules = [rule for rule in _candidates(routes.rules, file) if matches(rule.path_pattern, file)]
-    return min(rules, key=_sort_key).layer_name if rules else None
+    return min(rules, key=precedence).layer_name if rules else None
 
 
 def _candidates(by_prefix: Mapping[str, Sequence[Row]], file: str) -> Iterator[Row]:
@@ -108,9 +108,10 @@ def _strength(row: Edge | LayerRule) -> tuple[int, int]:
     return -row.specificity, row.priority
 
 
-def _sort_key(row: Edge | LayerRule) -> tuple[object, ...]:
+def precedence(row: Edge | LayerRule) -> tuple[object, ...]:
+    """Return a key that sorts edges or layer rules with the one that wins first."""
     return _strength(row), locale_order(row[0])
 
 
 def _in_order(edges: Iterable[Edge]) -> list[Edge]:
-    return sorted(edges, key=_sort_key)
+    return sorted(edges, key=precedence)
