@@ -3,12 +3,14 @@ import re
 
 import pytest
 
+from ambit_cli.commands.guidelines.root import context
 from ambit_core import Ambit
 from ambit_core.context.setup.adapters import adapters_notice
 from ambit_core.store.guidelines.compiles import load_compile_status
 from ambit_core.store.guidelines.knowledge import save_setting
+from ambit_mcp.tools import AGENT_TOOLS, ALL_TOOLS
 from tests.context.bases import publish
-from tests.support import FIXTURES, write
+from tests.support import write
 
 START, END = "<!-- aegis:start -->", "<!-- aegis:end -->"
 SKILL = ".claude/skills/aegis-setup/SKILL.md"
@@ -48,11 +50,22 @@ def test_each_agent_gets_its_rules_and_three_skills_once(deploy, project):
     assert "\n---\n<!-- aegis:managed-skill -->\n" in (project / SKILL).read_text()
 
 
-def test_the_texts_name_only_real_tools(deploy, project):
-    text = "".join((project / path).read_text() for path in deploy("claude"))
-    schemas = json.loads((FIXTURES / "guidelines/tool-schemas.json").read_bytes())
-    assert {"aegis_observe"} < set(re.findall(r"aegis_\w+", text)) < set(schemas["input_schemas"])
+def test_the_texts_name_only_tools_of_the_server_that_connect_registers(deploy, project, home, run):
+    (home / ".cursor").mkdir()
+    run("connect", "cursor", "--context")
+    [entry] = json.loads((home / ".cursor/mcp.json").read_bytes())["mcpServers"].values()
+    words = entry["args"][entry["args"].index("mcp") :]
+    profile = words[words.index("--profile") + 1] if "--profile" in words else "full"
+    text = "".join((project / path).read_text() for path in deploy())
+    named = set(re.findall(r"\b(?:aegis|ambit)_\w+", text))
+    assert set() < named <= (AGENT_TOOLS if profile == "agent" else ALL_TOOLS).keys()
+    assert set(re.findall(r"`aegis ([a-z][\w-]+)", text)) <= context.commands.keys()
     assert not re.search(r"npx|uvx|(pip|npm|tool) install", text)
+
+
+@pytest.mark.parametrize("line", ["proposals", "approve 2f5eebc1", "reject 2f5eebc1"])
+def test_aegis_points_to_the_commands_that_decide(aegis, line):
+    assert f"run: ambit {line}" in aegis(*line.split(), code=2).output
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le"])

@@ -1,5 +1,6 @@
 """The `ambit context` command group. With no command it runs the MCP server, as Aegis does."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from ambit_cli.commands.guidelines import documents, maintenance
 from ambit_cli.commands.guidelines.options import FOLDER, location_options, open_guidelines
 from ambit_cli.options import json_option
 from ambit_cli.text.guidelines import render_models
+from ambit_cli.text.style import escape_controls
 
 _SECTIONS: dict[str, tuple[click.Command, ...]] = {
     "See what applies": (
@@ -46,7 +48,19 @@ _SECTIONS: dict[str, tuple[click.Command, ...]] = {
 }
 
 
-@click.group("context", cls=SectionedGroup, sections=_SECTIONS, invoke_without_command=True)
+class _GuidelineGroup(SectionedGroup):
+    """A group that says where the commands are that decide proposals."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] in ("proposals", "approve", "reject") and not ctx.resilient_parsing:
+            line = escape_controls(shlex.join(["ambit", *args]))
+            ctx.fail(f"`ambit` lists and decides proposals. In the project, run: {line}")
+        return super().resolve_command(ctx, args)
+
+
+@click.group("context", cls=_GuidelineGroup, sections=_SECTIONS, invoke_without_command=True)
 @click.option(
     "--surface",
     type=click.Choice(["agent", "admin"]),
