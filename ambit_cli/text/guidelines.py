@@ -60,6 +60,8 @@ def render_compiled(compiled: results.Compiled) -> Lines:
         yield _title_line(each, None if each.relevance is None else f"relevance {each.relevance}")
         if each.content is not None:
             yield from _content_lines(each.content)
+        elif each.delivery == "deferred" and not each.source_path:
+            yield dim(f"Read it with: aegis list {escape_controls(each.doc_id)}")
         elif each.delivery == "deferred":
             yield dim(f"Read it in {escape_controls(each.source_path)}.")
         else:

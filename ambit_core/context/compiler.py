@@ -131,8 +131,8 @@ class Resolver:
         found = route(self.routes, request.target_files, layers, request.command)
         tagged = self._tagged(request.intent_tags, found.best) if request.intent_tags else None
         candidates = list(self._candidates(request, found, tagged))
-        delivered, dropped = _allocate_budget(candidates, request.budget)
-        over_budget = _over_budget(candidates, request.budget)
+        delivered, dropped = _allocate_budget(candidates, request)
+        over_budget = None if request.defer_any else _over_budget(candidates, request.budget)
         return CompileTrace(request, found, tagged, candidates, delivered, dropped, over_budget)
 
     def _tagged(self, tags: Sequence[str], selected: Collection[str]) -> TagMatches:
@@ -274,13 +274,17 @@ def _over_budget(candidates: Sequence[CandidateDocument], budget: float) -> Over
 
 
 def _allocate_budget(
-    candidates: Sequence[CandidateDocument], budget: float
+    candidates: Sequence[CandidateDocument], request: Request
 ) -> tuple[list[DeliveredDocument], tuple[DroppedDocument, ...]]:
     """Inline the documents that have no source file, and then the others while they fit."""
     inline = [each for each in candidates if each.delivery == "inline"]
-    left = budget - sum(each.size for each in inline if not each.document.source_path)
+    mandatory = [each for each in inline if not each.document.source_path]
+    optional = sorted((each for each in inline if each.document.source_path), key=_budget_order)
+    if request.defer_any:
+        mandatory, optional = [], [*sorted(mandatory, key=_budget_order), *optional]
+    left = request.budget - sum(each.size for each in mandatory)
     dropped = {}
-    for each in sorted((each for each in inline if each.document.source_path), key=_budget_order):
+    for each in optional:
         if each.size <= left:
             left -= each.size
         else:

@@ -48,6 +48,8 @@ class Request:
     """Whether to fill in `Compiled.debug_info`."""
     min_relevance: float | None = None
     """With a plan, the score from 0 to 1 below which a document is left out."""
+    defer_any: bool | None = None
+    """Whether a document with no source file is deferred too, if it does not fit the budget."""
 
     @property
     def budget(self) -> float:

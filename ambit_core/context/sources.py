@@ -19,9 +19,11 @@ from ambit_core._base.errors import GuidelineError
 from ambit_core._base.files import Stamp, stamp
 from ambit_core._base.knowledge import Document, Knowledge
 from ambit_core.context.ordering import locale_order
+from ambit_core.context.rule_reader import RuleReader, place_of
 from ambit_core.context.serialization import compact_json, is_utf8, text_hash
 from ambit_core.policy.calls import CallSite
 from ambit_core.policy.secret_files import is_secret_file
+from ambit_core.runtimes.rule_files import Rule
 
 ANCHOR_TYPES = ("file", "section", "lines")
 LARGEST_SOURCE = 4 * 2**20
@@ -35,6 +37,8 @@ FINGERPRINT_DIGITS = 16
 
 _EMPTY_SECTION = "(empty)"
 _HEADING = "## "
+
+_ADAPTER_BLOCK = r"(?ms)(?:\A# \w+\.md\s*)?^<!-- aegis:start -->$.*?(?:^<!-- aegis:end -->$|\Z)"
 
 _CACHE_SIZE = 4096
 _MOST_NAMED = 5
@@ -155,9 +159,54 @@ def sources_of(document: Document) -> tuple[SourceRef, ...]:
     return whole + parse_refs(document.source_refs_json)
 
 
+def is_rule_copy(document: Document) -> bool:
+    """Return whether `import --rules` made `document`, from the rule file at its `source_path`."""
+    place = document.ownership == "derived" and place_of(document.source_path or "")
+    return bool(place and document.doc_id.startswith(f"{place[0].name}-"))
+
+
+def follows_file(document: Document) -> bool:
+    """Return whether `document` is meant to stay in step with the files that it is drawn from."""
+    return document.ownership == "file-anchored" or is_rule_copy(document)
+
+
+def without_adapter(text: str) -> str:
+    """Return a rule's text without the block that `deploy-adapters` wrote into it."""
+    return re.sub(_ADAPTER_BLOCK, "", text).strip() if "<!-- aegis:start -->" in text else text
+
+
+def copied_text(reader: RuleReader, rule: Rule) -> str:
+    """Return the text of a rule and its imports, as a document holds it. It may be empty.
+
+    An import of another rule that applies wherever this one does is left out, as it comes anyway.
+    """
+    others = filter(None, (reader.at(each.path) for each in rule.texts[1:]))
+    wider = (
+        each for each in others if each.is_unconditional and rule.folder.startswith(each.folder)
+    )
+    elsewhere = {text.path for each in wider for text in each.texts}
+    texts = (each.text for each in rule.texts if not each.depth or each.path not in elsewhere)
+    joined = "\n\n".join(filter(None, map(without_adapter, texts)))
+    return joined and f"{joined}\n"
+
+
+def _rule_text(root: Path, path: str) -> str:
+    """Return what a copy of the rule file at `path` would now hold, or raise `GuidelineError`."""
+    reader = RuleReader(str(root))
+    if (rule := reader.at(path)) and (text := copied_text(reader, rule)):
+        return text
+    reason = (rule.fault or "has no text of its own") if rule else "is missing"
+    raise GuidelineError(f"Cannot read {path}: it {reason}.")
+
+
+def source_text(root: Path, document: Document, path: str) -> str:
+    """Read one of a document's source files, in the form in which the document holds it."""
+    return _rule_text(root, path) if is_rule_copy(document) else read_source_text(root, path)
+
+
 def synced_source(document: Document) -> SourceRef | None:
     """Return the single file or part of a file that `document` is a copy of, if there is one."""
-    refs = sources_of(document) if document.ownership == "file-anchored" else ()
+    refs = sources_of(document) if follows_file(document) else ()
     if len({ref.asset_path for ref in refs}) != 1:
         return None
     whole = next((ref for ref in refs if ref.anchor_type == "file"), None)
@@ -170,7 +219,7 @@ def reconcile_mode(document: Document) -> str:
     It is `hash-sync` for one whole file, `anchor-sync` for one part of a file, `semantic-review` if
     there is no single source, and `untracked` if the document follows no file.
     """
-    if document.ownership != "file-anchored":
+    if not follows_file(document):
         return UNTRACKED
     if (source := synced_source(document)) is None:
         return SEMANTIC_REVIEW
@@ -304,7 +353,7 @@ class SourceComparison:
 
 def file_anchored(knowledge: Knowledge) -> list[Document]:
     """Return the documents that follow source files, sorted by id."""
-    return sorted(doc for doc in knowledge.documents.values() if doc.ownership == "file-anchored")
+    return sorted(filter(follows_file, knowledge.documents.values()))
 
 
 def first_few(doc_ids: list[str]) -> str:
@@ -317,7 +366,7 @@ def compare_with_source(root: Path, document: Document, source: SourceRef) -> So
     """Read `source`, and compare it with the text of `document`."""
     outcome = partial(SourceComparison, document, source)
     try:
-        text = extract_anchor(read_source_text(root, source.asset_path), source)
+        text = extract_anchor(source_text(root, document, source.asset_path), source)
     except AnchorError as error:
         reason = f"{source.asset_path}: {error}"
         return outcome(Freshness.BROKEN_ANCHOR, failure=error.kind, reason=reason)
@@ -332,7 +381,7 @@ def ids_by_freshness(root: Path, documents: Iterable[Document]) -> dict[Freshnes
     """Group the ids of the file-anchored `documents` by how they compare with their sources."""
     found: dict[Freshness, list[str]] = {}
     for document in documents:
-        if document.ownership == "file-anchored":
+        if follows_file(document):
             found.setdefault(freshness_of(str(root), document), []).append(document.doc_id)
     return found
 
@@ -342,6 +391,8 @@ def freshness_of(root: str, document: Document) -> Freshness:
     source = _cached_source(document)
     if source is None:
         return Freshness.FOR_REVIEW
+    if is_rule_copy(document):  # The files that a rule imports may change while it does not.
+        return compare_with_source(Path(root), document, source).state
     current = stamp(f"{root}/{source.asset_path}")
     return _cached_freshness(root, document, source, current) if current else Freshness.UNREADABLE
 

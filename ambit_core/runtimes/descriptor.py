@@ -191,22 +191,6 @@ class HookSetup:
 
 
 @attrs.frozen
-class RuleFolder:
-    """A project folder of rule files, whose front matter says which paths each applies to."""
-
-    name: str
-    """The prefix of the ids of the guidelines that are imported from it."""
-    folder: str
-    endings: tuple[str, ...]
-    globs_key: str
-    """The key of the front matter that lists the paths, in lower case."""
-    applies_without_globs: bool = False
-    """Whether a rule that lists no paths applies to every file."""
-    precedence: int = 0
-    """Of rules in several folders that say the same, the one with the highest is imported."""
-
-
-@attrs.frozen
 class GuidelineAdapter:
     """Where `aegis deploy-adapters` writes the rules and skills that point to the guidelines."""
 
@@ -319,7 +303,6 @@ class Runtime:
     Each may have a test that a file's front matter must pass. A runtime that was run has none.
     """
     inputs: AgentInputs = attrs.field(factory=AgentInputs)
-    rule_folder: RuleFolder | None = None
     rule_loader: type[RuleLoader] = RuleLoader
     """Which of a repository's rule files it loads by itself."""
     guideline_adapter: GuidelineAdapter | None = None

@@ -4,7 +4,7 @@ import pkgutil
 from importlib import import_module
 
 from ambit_core.runtimes import clients
-from ambit_core.runtimes.descriptor import RuleFolder, Runtime
+from ambit_core.runtimes.descriptor import Runtime
 
 
 def _load_runtimes() -> dict[str, Runtime]:
@@ -19,9 +19,3 @@ def _load_runtimes() -> dict[str, Runtime]:
 
 RUNTIMES = _load_runtimes()
 """The runtimes by id, in the order in which they are read and listed."""
-
-
-def rule_folders() -> list[RuleFolder]:
-    """Return the runtimes' folders of rule files, with the one of highest precedence first."""
-    folders = [runtime.rule_folder for runtime in RUNTIMES.values() if runtime.rule_folder]
-    return sorted(folders, key=lambda folder: -folder.precedence)

@@ -114,6 +114,7 @@ class Guidelines:
         content_mode: ContentMode | None = None,
         include_debug: bool | None = None,
         min_relevance: float | None = None,
+        defer_any: bool | None = None,
     ) -> Compiled:
         """Return exactly the approved documents that apply to these files, and log the compile.
 
@@ -130,6 +131,8 @@ class Guidelines:
                 (`auto`, the default), all (`always`) or none (`metadata`).
             include_debug: Whether to list the edges that did not match.
             min_relevance: With a plan, the score from 0 to 1 below which a document is left out.
+            defer_any: Whether a document with no source file is deferred too if it does not fit,
+                so that there is no `BudgetError`. `documents` gives its text.
 
         Raises:
             BudgetError: The documents that have no source file exceed the budget on their own.
@@ -147,6 +150,7 @@ class Guidelines:
             content_mode=content_mode,
             include_debug=include_debug,
             min_relevance=min_relevance,
+            defer_any=defer_any,
         )
         return self._compiles.compile(request)
 

@@ -9,9 +9,8 @@ from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
-from ambit_core._base.errors import ConfigError, GuidelineError
-from ambit_core.context import globs
-from ambit_core.context.imports import rules
+from ambit_core._base.errors import ConfigError
+from ambit_core.context import globs, rule_text
 from ambit_core.context.paths import normalised
 from ambit_core.context.share import formats
 from ambit_core.context.share.formats import UnreadableError
@@ -22,7 +21,7 @@ from ambit_core.runtimes.editing.model import Edit, Patch
 from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
 from ambit_core.runtimes.logs import LogChunk, LogFile, ResponseReader, log_formats
 from ambit_core.runtimes.machine import Machine
-from ambit_core.runtimes.registry import rule_folders
+from ambit_core.runtimes.rule_files import FORMATS
 from ambit_core.workspace.state import Workspace
 from tests.fuzz import samples
 from tests.support import site_at
@@ -94,12 +93,12 @@ def front_matter_round_trips(data):
 
 def a_rule_keeps_its_body_and_gives_patterns(data):
     text = text_of(data)
-    with suppress(GuidelineError):
-        front, body = rules.split_front_matter(text)
+    with suppress(ValueError):
+        front, body = rule_text.split_front_matter(text)
         assert text.endswith(body)
-        for form in rule_folders():
-            for glob in rules.written_globs(form, front):
-                assert rules.as_pattern(glob, is_folder=False)
+        for form in FORMATS:
+            for glob in rule_text.written_globs(form, front) or ():
+                assert rule_text.as_pattern(glob, is_folder=False)
 
 
 def any_log_can_be_counted_and_stored(data):

@@ -73,7 +73,7 @@ def compile_files(
     It exits 1 if the project has no guidelines yet.
     """
     paths = [_resolve(guidelines, file) for file in files]
-    compiled = guidelines.compile(paths, intent_tags=tags or None, **options)
+    compiled = guidelines.compile(paths, intent_tags=tags or None, defer_any=True, **options)
     show(compiled, text.render_compiled, escape=False)
     fail_if(not compiled.knowledge_version)
 

@@ -13,7 +13,9 @@ from ambit_core.context.imports import drafts, plans, results
 from ambit_core.context.imports.drafts import ImportDrafter, checked_import
 from ambit_core.context.imports.plans import ImportSource, plan_batch, read_plan
 from ambit_core.context.imports.results import BatchImportPlan, ImportPlan, ImportReport
-from ambit_core.context.imports.rules import find_rule_files, rule_items
+from ambit_core.context.imports.rules import rule_items
+from ambit_core.context.project_files import ignored_by_git
+from ambit_core.context.rule_reader import RuleReader
 from ambit_core.context.serialization import as_json
 from ambit_core.context.sources import SourceRef, relative_source, synced_source
 from ambit_core.context.store import GuidelineStore
@@ -228,6 +230,7 @@ class GuidelineImports:
             items = [drafter.draft(payload, file) for file, payload in found]
             check_patterns(root, (pattern for item in items for pattern in item.patterns))
             warnings = list(drafts.routing_warnings(drafter, items))
+            warnings += drafts.tag_only_warnings(drafter, items) if split else ()
             for item in items:
                 warnings += drafts.content_warnings(drafter.knowledge, item)
             return drafts.submit_and_report(
@@ -235,9 +238,9 @@ class GuidelineImports:
             )
 
     def import_rules(self, *, dry_run: bool = False) -> ImportReport:
-        """Draft the project's agent rules and its subfolders' instruction files as one bundle.
+        """Draft a document from each of the project's rule files, as one bundle.
 
-        A file that cannot be read is skipped with a warning.
+        Each document follows its file. A file that is skipped gets a warning that says why.
 
         Args:
             dry_run: Whether to report what would be drafted, and store nothing.
@@ -246,9 +249,10 @@ class GuidelineImports:
             GuidelineError: The project has no guidelines yet.
         """
         self._store.require_knowledge()
-        files = list(find_rule_files(self._store.root))  # This is slow, so no lock is held.
+        reader = RuleReader(str(self._store.root))
+        rules = reader.all(ignored_by_git(self._store.root))  # This is slow, so no lock is held.
         with self._drafting(dry_run=dry_run) as (connection, drafter):
-            items, warnings = rule_items(self._store.root, drafter, files)
+            items, warnings = rule_items(reader, drafter, rules)
             warnings += drafts.routing_warnings(drafter, items)
             return drafts.submit_and_report(
                 self._store, connection, items, warnings, dry_run=dry_run

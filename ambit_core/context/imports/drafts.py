@@ -173,6 +173,8 @@ def _metadata(payload: Payload) -> dict[str, Any]:
     if refs or "source_path" in payload:
         metadata["source_path"] = payload.get("source_path")
         metadata["source_refs_json"] = compact_json(refs) if refs else None
+    if "ownership" in payload:
+        metadata["ownership"] = payload["ownership"]
     return metadata
 
 
@@ -299,6 +301,19 @@ def routing_warnings(drafter: ImportDrafter, items: Sequence[ImportItem]) -> Ite
                 yield f"There is no document {source!r} yet. Approve one before this import."
 
 
+def tag_only_warnings(drafter: ImportDrafter, items: Sequence[ImportItem]) -> Iterator[str]:
+    """Yield a warning for each document that has tags and no edge, which no file brings in."""
+    tagged = {doc_id for _, doc_id in drafter.knowledge.tags}
+    for item in items:
+        doc_id = item.payload["doc_id"]
+        has_edge = "edge_hints" in item.payload or drafter.edges_to(doc_id)
+        if not has_edge and ("tags" in item.payload or doc_id in tagged):
+            yield (
+                f"No edge leads to {doc_id}, so only its tags bring it in. "
+                f"Once it is approved, run: aegis link {doc_id} --path GLOB"
+            )
+
+
 def content_warnings(knowledge: Knowledge, item: ImportItem) -> Iterator[str]:
     """Yield warnings if a document should be split, or will not stay in step with its source."""
     doc_id, content, drafts = item.payload["doc_id"], item.payload["content"], item.drafts
@@ -316,7 +331,7 @@ def content_warnings(knowledge: Knowledge, item: ImportItem) -> Iterator[str]:
         anchored = Document(doc_id, "", "", "", "", "file-anchored", **origin)
         if sources.reconcile_mode(anchored) == sources.SEMANTIC_REVIEW:
             yield f"{doc_id} has several sources, so a person must keep it in step with them."
-    elif old and old.ownership == "file-anchored" and old.content != content:
+    elif old and sources.follows_file(old) and old.content != content:
         yield f"{doc_id} still follows its source file, so a sync may propose to undo this."
 
 

@@ -1,257 +1,139 @@
-"""Find the rule files that a project keeps for other tools, and draft a document for each.
+"""Draft a document from each of a project's rule files, and keep its edges in step with the file.
 
-Front matter is read line by line, because rule files hold values such as `globs: *.ts,*.tsx`, which
-no YAML parser accepts. The documents have no source file, since a sync would put the front matter
-back. Importing again updates them.
+The documents are `derived` from their files, and not `file-anchored`, since they lack the front
+matter, which Aegis's own sync would put back.
 """
 
-import os
-import re
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-import attrs
-
-from ambit_core._base.errors import GuidelineError
-from ambit_core.context import validation
+from ambit_core._base.knowledge import Document, Edge, Knowledge
 from ambit_core.context.changes import ProposalDraft, add_edge, remove_edge, specificity_of
-from ambit_core.context.globs import escape
 from ambit_core.context.imports.drafts import ImportDrafter, ImportItem
 from ambit_core.context.imports.plans import first_heading, free_id, slug
-from ambit_core.context.project_files import ignored_by_git
-from ambit_core.context.sources import plain_text, read_source_text
-from ambit_core.runtimes.descriptor import RuleFolder
-from ambit_core.runtimes.registry import rule_folders
-
-_QUOTES = "\"'"
-_NOTHING = ("", "null", "~")
-_BLOCK_STYLES = ("|", "|-", "|+", ">", ">-", ">+")
-
-FrontMatter = Mapping[str, list[str]]
-"""The lines of each value in a rule's front matter, by its key in lower case."""
-
-_FOLDER_FILES = {"AGENTS.md": "agents", "CLAUDE.md": "claude-md"}
-_MANAGED = "<!-- aegis:managed -->"
-_VENDORED = (
-    *("node_modules", "bower_components", "site-packages", "__pycache__", "Pods"),
-    *("vendor", "vendored", "third_party", "third-party"),
-)
-_MARKS_OF_FOREIGN_FOLDERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git")
-
-
-@attrs.frozen
-class RuleFile:
-    """A rule file or an instruction file in the project."""
-
-    path: str
-    scope: str
-    """The folder that the file governs. It ends in a slash, or is empty for the root."""
-    form: RuleFolder | None
-    """The file's format, or None for a folder's instruction file, such as AGENTS.md."""
-
-
-@attrs.frozen
-class _Rule:
-    doc_id: str
-    title: str
-    content: str
-    patterns: tuple[str, ...]
-    exclusions: tuple[str, ...]
-
-
-def split_front_matter(text: str) -> tuple[FrontMatter, str]:
-    """Return a rule file's front matter and its body."""
-    lines = text.lstrip().split("\n")
-    if lines[0].rstrip() != "---":
-        return {}, text
-    front: dict[str, list[str]] = {}
-    value: list[str] = []
-    for number, line in enumerate(lines[1:], 2):
-        if line.rstrip() == "---":
-            return front, "\n".join(lines[number:])
-        if key := re.match(r"([A-Za-z_][\w-]*)\s*:(.*)", line):
-            value = front[key[1].lower()] = []
-            line = key[2]
-        line = re.split(r"(?:^|\s)#", line, maxsplit=1)[0].strip()
-        if line and line not in _BLOCK_STYLES:
-            value.append(line)
-    raise GuidelineError("its front matter has no closing ---.")
-
-
-def scalar(front: FrontMatter, key: str) -> str:
-    """Return one front matter value as text without quotes, which is empty if the key is absent."""
-    return " ".join(front.get(key, ())).strip(_QUOTES)
-
-
-def written_globs(form: RuleFolder, front: FrontMatter) -> list[str]:
-    """Return the globs that a rule applies to, as its author wrote them."""
-    if scalar(front, "alwaysapply").lower() == "true":
-        return ["**"]
-    listed = ",".join(line.removeprefix("- ") for line in front.get(form.globs_key, ()))
-    globs = [glob for glob in _split(listed) if glob not in _NOTHING]
-    return globs or (["**"] if form.applies_without_globs else [])
-
-
-def as_pattern(glob: str, *, is_folder: bool) -> str:
-    """Convert a rule's glob to a pattern from the root. In a rule, `*.ts` means any depth."""
-    pattern = glob.removeprefix("./").strip("/").replace("[!", "[^")
-    if pattern in ("", ".", "*", "**"):
-        return "**"
-    if is_folder or glob.endswith("/"):
-        return f"{pattern}/**"
-    return pattern if "/" in glob else f"**/{pattern}"
-
-
-def _split(listed: str) -> Iterator[str]:
-    """Yield each glob of a list, which may be in brackets and divided by commas or spaces."""
-    listed = listed.strip(_QUOTES)
-    if listed.startswith("[") and listed.endswith("]"):
-        listed = listed[1:-1]
-    for piece in _between_commas(listed):
-        words = [word.strip(_QUOTES) for word in piece.split()]
-        if all("*" in word for word in words):
-            yield from words
-        else:
-            yield piece.strip(_QUOTES)
-
-
-def _between_commas(listed: str) -> Iterator[str]:
-    """Split at commas, except for those inside braces, as in `*.{ts, tsx}`."""
-    parts: list[str] = []
-    depth = 0
-    for part in listed.split(","):
-        parts.append(part.strip())
-        depth = max(depth + part.count("{") - part.count("}"), 0)
-        if not depth:
-            yield ",".join(parts)
-            parts = []
-    if parts:
-        raise GuidelineError("one of its globs has a { that is never closed.")
-
-
-def find_rule_files(root: Path) -> Iterator[RuleFile]:
-    """Yield the project's rule files, skipping ignored, vendored and generated folders."""
-    ignored, folder_formats = ignored_by_git(root), rule_folders()
-    for here, folders, files in os.walk(root):
-        scope = f"{Path(here).relative_to(root).as_posix()}/".removeprefix("./")
-        if scope and any(name in folders or name in files for name in _MARKS_OF_FOREIGN_FOLDERS):
-            folders.clear()
-            continue
-        for form in folder_formats:
-            if form.folder.partition("/")[0] in folders:
-                paths = sorted(Path(here, form.folder).rglob("*"))
-                rules = (
-                    p for p in paths if p.name.lower().endswith(form.endings) and not p.is_dir()
-                )
-                yield from (RuleFile(p.relative_to(root).as_posix(), scope, form) for p in rules)
-        if scope:
-            yield from (RuleFile(scope + n, scope, None) for n in _FOLDER_FILES if n in files)
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (name.startswith(".") or name in _VENDORED or f"{scope}{name}/" in ignored)
-        )
-
-
-def _read_rule(root: Path, file: RuleFile) -> _Rule | None:
-    """Read a rule, or return None for a file that Ambit wrote or that only includes others."""
-    text = plain_text(read_source_text(root, validation.require_text(file.path, "its name")))
-    if _MANAGED in text.split("\n"):
-        return None
-    front, body = split_front_matter(text) if file.form else ({}, text)
-    content = validation.require_text(body, "its content").strip() + "\n"
-    if all(word.startswith("@") for word in content.split()):
-        return None
-    name = file.path.removeprefix(file.scope)
-    if file.form:
-        name = name.removeprefix(f"{file.form.folder}/").rpartition(".")[0]
-        name = file.scope + name.removesuffix(".instructions")
-        prefix, globs = file.form.name, written_globs(file.form, front)
-    else:
-        prefix, name, globs = _FOLDER_FILES[name], file.scope.rstrip("/"), ["**"]
-    patterns = [_scoped(root, file.scope, glob) for glob in globs if not _is_exclusion(glob)]
-    return _Rule(
-        f"{prefix}-{slug(name)}",
-        first_heading(content) or scalar(front, "description").strip() or name,
-        content,
-        tuple(dict.fromkeys(patterns)),
-        tuple(filter(_is_exclusion, globs)),
-    )
-
-
-def _is_exclusion(glob: str) -> bool:
-    return glob.startswith("!") and not glob.startswith("!(")
-
-
-def _scoped(root: Path, scope: str, glob: str) -> str:
-    """Convert a glob from the rules of the folder `scope` to a pattern from the project's root.
-
-    With the scope `web/`, both `src/*.ts` and `web/src/*.ts` become `web/src/*.ts`.
-    """
-    if scope and glob.startswith(scope):
-        glob = f"/{glob.removeprefix(scope)}"
-    is_folder = os.path.isdir(root / scope / glob.lstrip("/"))
-    return escape(scope) + as_pattern(glob, is_folder=is_folder)
+from ambit_core.context.rule_reader import RuleReader
+from ambit_core.context.serialization import is_utf8
+from ambit_core.context.sources import copied_text, is_rule_copy
+from ambit_core.runtimes.rule_files import Rule
 
 
 def rule_items(
-    root: Path, drafter: ImportDrafter, files: Iterable[RuleFile]
+    reader: RuleReader, drafter: ImportDrafter, rules: Sequence[Rule]
 ) -> tuple[list[ImportItem], list[str]]:
     """Return an import item for each usable rule file, and warnings about the others."""
-    items: dict[str, ImportItem] = {}
-    warnings = []
+    documents = drafter.knowledge.documents
+    copies = {each.source_path: each.doc_id for each in documents.values() if is_rule_copy(each)}
+    taken = {each.doc_id for each in documents.values() if each.source_path}
+    items, warnings = [], []
     first_with: dict[tuple[str, frozenset[str]], str] = {}
-    for file in files:
-        try:
-            rule = _read_rule(root, file)
-        except GuidelineError as error:
-            warnings.append(f"Skipped {file.path}: {error}".encode(errors="replace").decode())
+    for rule in rules:
+        content = copied_text(reader, rule)
+        if reason := _reason_to_skip(rule, content):
+            warnings.append(f"Skipped {rule.path}: {reason}.")
             continue
-        if rule is None:
-            continue
-        rule = attrs.evolve(rule, doc_id=free_id(rule.doc_id, items))
-        first = first_with.setdefault((rule.content, frozenset(rule.patterns)), file.path)
-        if rule.doc_id in drafter.deprecated_ids:
-            warnings.append(f"Skipped {file.path}: {rule.doc_id} was deprecated.")
-        elif first != file.path and rule.doc_id not in drafter.knowledge.documents:
-            warnings.append(f"Skipped {file.path}: it says the same as {first}.")
+        doc_id = copies.get(rule.path) or free_id(f"{rule.format.name}-{slug(_name(rule))}", taken)
+        taken.add(doc_id)
+        first = first_with.setdefault((content, frozenset(rule.patterns)), rule.path)
+        if doc_id in drafter.deprecated_ids:
+            warnings.append(f"Skipped {rule.path}: {doc_id} was deprecated.")
+        elif first != rule.path and doc_id not in documents:
+            warnings.append(f"Skipped {rule.path}: it says the same as {first}.")
         else:
-            items[rule.doc_id] = _item(drafter, rule, file.path)
-            warnings += (
-                f"{file.path}: an edge cannot exclude files, so {glob} was left out."
-                for glob in rule.exclusions
-            )
-    return list(items.values()), warnings
+            items.append(_item(drafter, rule, doc_id, content))
+            warnings += _left_out(rule)
+    warnings += (
+        f"{path} is gone. Retire its document with: aegis deprecate {doc_id}"
+        for path, doc_id in copies.items()
+        if path and not reader.at(path)
+    )
+    return items, [each.encode(errors="replace").decode() for each in warnings]
 
 
-def _item(drafter: ImportDrafter, rule: _Rule, file: str) -> ImportItem:
-    old = drafter.knowledge.documents.get(rule.doc_id)
+def _reason_to_skip(rule: Rule, content: str) -> str:
+    if rule.fault:
+        return f"it {rule.fault}"
+    if not is_utf8(rule.path):
+        return "its name is not UTF-8"
+    if rule.format.place == "CLAUDE.local.md":
+        return "it is one person's own, and guidelines are shared"
+    if content:
+        return ""
+    if rule.skipped_imports:
+        return "it only imports {}, which {}".format(*rule.skipped_imports[0])
+    if rule.texts[1:]:
+        return f"it only imports {rule.texts[1].path}"
+    return (
+        "it holds only what `aegis deploy-adapters` wrote" if rule.texts[0].text else "it is blank"
+    )
+
+
+def _left_out(rule: Rule) -> Iterator[str]:
+    for pattern in rule.exclusions:
+        yield f"{rule.path}: an edge cannot exclude files, so !{pattern} was left out."
+    for name, reason in rule.skipped_imports:
+        yield f"{rule.path} imports {name}, which {reason}."
+
+
+def _name(rule: Rule) -> str:
+    """Return what tells a rule from the others of its format: its folder and its file's name."""
+    if not rule.format.endings:
+        return rule.folder.rstrip("/") or "root"
+    name = rule.path.removeprefix(f"{rule.folder}{rule.format.place}/").rpartition(".")[0]
+    return rule.folder + name.removesuffix(".instructions")
+
+
+def _item(drafter: ImportDrafter, rule: Rule, doc_id: str, content: str) -> ImportItem:
+    old = drafter.knowledge.documents.get(doc_id)
     document = {
-        "doc_id": rule.doc_id,
-        "title": rule.title,
+        "doc_id": doc_id,
+        "title": rule.description or first_heading(content) or rule.path,
         "kind": old.kind if old else "guideline",
-        "content": rule.content,
+        "content": content,
+        "source_path": rule.path,
+        "ownership": "derived",
     }
     hints = [
         {"source_type": "path", "source_value": pattern, "edge_type": "path_requires"}
         for pattern in rule.patterns
     ]
-    drafts = [*drafter.draft(document).drafts, *_edge_drafts(drafter, rule)]
-    return ImportItem({**document, "edge_hints": hints}, drafts, file)
+    edges = _edge_drafts(drafter.knowledge, drafter.edges_to(doc_id), doc_id, rule)
+    drafts = [*drafter.draft(document).drafts, *edges]
+    return ImportItem({**document, "edge_hints": hints}, drafts, rule.path)
 
 
-def _edge_drafts(drafter: ImportDrafter, rule: _Rule) -> Iterator[ProposalDraft]:
+def edge_updates(
+    root: Path, knowledge: Knowledge, documents: Iterable[Document]
+) -> dict[str, list[ProposalDraft]]:
+    """Return the drafts for each imported rule whose file now names other paths, by its id."""
+    reader, edges = RuleReader(str(root)), defaultdict(list)
+    for edge in knowledge.edges.values():
+        edges[edge.target_doc_id].append(edge)
+    rules = {
+        doc.doc_id: reader.at(doc.source_path or "") for doc in filter(is_rule_copy, documents)
+    }
+    return {
+        doc_id: drafts
+        for doc_id, rule in rules.items()
+        if rule and rule.texts
+        if (drafts := list(_edge_drafts(knowledge, edges[doc_id], doc_id, rule)))
+    }
+
+
+def _edge_drafts(
+    knowledge: Knowledge, present: Iterable[Edge], doc_id: str, rule: Rule
+) -> Iterator[ProposalDraft]:
     """Draft an edge for each glob that a rule file has gained, and remove those of lost globs."""
-    edges = {e.source_value: e for e in drafter.edges_to(rule.doc_id) if e.source_type == "path"}
+    edges = {edge.source_value: edge for edge in present if edge.source_type == "path"}
     for pattern in rule.patterns:
-        edge_id = _edge_id(rule.doc_id, pattern)
+        edge_id = _edge_id(doc_id, pattern)
         # An edge with this id and another pattern is one that a person has retargeted.
-        if pattern not in edges and edge_id not in drafter.knowledge.edges:
+        if pattern not in edges and edge_id not in knowledge.edges:
             specificity = specificity_of(pattern)
-            yield add_edge("path", pattern, rule.doc_id, edge_id=edge_id, specificity=specificity)
+            yield add_edge("path", pattern, doc_id, edge_id=edge_id, specificity=specificity)
     for pattern, edge in edges.items():
-        if pattern not in rule.patterns and edge.edge_id == _edge_id(rule.doc_id, pattern):
+        if pattern not in rule.patterns and edge.edge_id == _edge_id(doc_id, pattern):
             yield remove_edge(edge)
 
 

@@ -8,6 +8,7 @@ from statistics import fmean
 
 from ambit_core._base.knowledge import Knowledge
 from ambit_core.context import sources
+from ambit_core.context.imports.rules import edge_updates
 from ambit_core.context.serialization import round2
 from ambit_core.context.share.bundle import share_status
 from ambit_core.context.sources import Freshness, file_anchored, first_few
@@ -32,7 +33,7 @@ _STALE_ADVICE = {
     Freshness.CHANGED: ("Source has changed", "Run `aegis sync`, and approve the updates."),
     Freshness.UNREADABLE: (
         "Source is missing or unreadable",
-        "Restore it, or import it from its new place, which `aegis maintenance` looks for.",
+        "Restore it, run `aegis deprecate`, or import it from where `aegis maintenance` finds it.",
     ),
     Freshness.BROKEN_ANCHOR: (
         "Section or lines not found",
@@ -135,7 +136,10 @@ def _top(counts: Counter[str]) -> list[tuple[str, int]]:
 
 
 def _stale(root: Path, knowledge: Knowledge) -> _Stale:
-    found = sources.ids_by_freshness(root, file_anchored(knowledge))
+    documents = file_anchored(knowledge)
+    found = sources.ids_by_freshness(root, documents)
+    if moved := edge_updates(root, knowledge, documents):
+        found[Freshness.CHANGED] = sorted({*found.get(Freshness.CHANGED, ()), *moved})
     return {state: found[state] for state in _STALE_ADVICE if state in found}
 
 

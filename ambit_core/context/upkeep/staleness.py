@@ -9,11 +9,14 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from ambit_core._base.errors import GuidelineError
 from ambit_core._base.knowledge import Document, Knowledge
 from ambit_core.context.changes import write_document
+from ambit_core.context.imports.drafts import PendingProposals
+from ambit_core.context.imports.rules import edge_updates
 from ambit_core.context.project_files import ProjectTree
 from ambit_core.context.proposals import propose, record_observation
 from ambit_core.context.serialization import as_json, compact_json, text_hash
@@ -24,8 +27,8 @@ from ambit_core.context.sources import (
     Freshness,
     SourceComparison,
     compare_with_source,
-    read_source_text,
     reconcile_mode,
+    source_text,
     sources_of,
     synced_source,
     text_fingerprint,
@@ -102,7 +105,7 @@ class StalenessScan:
         if not paths and not patterns:
             return
         basis = text_hash(compact_json([document.content_hash, paths, patterns]))
-        texts, errors = self._read(paths)
+        texts, errors = self._read(document, paths)
         baseline = self._before.by_document.get(document.doc_id)
         if baseline is None or baseline.basis != basis:
             sources = {path: text_fingerprint(text) for path, text in texts.items()}
@@ -122,11 +125,13 @@ class StalenessScan:
                 if path in expected and expected[path] != text_fingerprint(text):
                     yield _changed_source(document, path, text)
 
-    def _read(self, paths: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+    def _read(
+        self, document: Document, paths: Iterable[str]
+    ) -> tuple[dict[str, str], dict[str, str]]:
         texts, errors = {}, {}
         for path in paths:
             try:
-                texts[path] = read_source_text(self._tree.root, path)
+                texts[path] = source_text(self._tree.root, document, path)
             except GuidelineError as error:
                 errors[path] = str(error)
         return texts, errors
@@ -192,11 +197,21 @@ def sync(
 ) -> DocumentSync:
     """Propose an update for each compared document whose source has changed, and report on all."""
     # A document that has changed since it was compared waits for the next sync.
-    current = store.knowledge(connection).documents
+    knowledge = store.knowledge(connection)
+    current = knowledge.documents
     rows = {key: each for key, each in compared.items() if current.get(key) == each.document}
     changed = {key: each for key, each in rows.items() if each.state is Freshness.CHANGED}
     pending = _pending_updates(connection)
     created = _propose(store, connection, [changed[key] for key in changed if key not in pending])
+    moved = edge_updates(store.root, knowledge, (each.document for each in rows.values()))
+    relinked = {
+        key: propose(store, connection, drafts, unless_rejected=True).proposal_ids
+        for key, drafts in moved.items()
+    }
+    proposed = dict.fromkeys([*created, *filter(relinked.get, relinked)])
+    behind = [key for key in changed | moved if key not in proposed]
+    duplicates = PendingProposals(connection)
+    waiting = {*pending, *(key for key in moved if any(map(duplicates.duplicate_of, moved[key])))}
     unreadable = {key: each for key, each in rows.items() if each.failure}
     failures = [
         _lost_source(each.document, each.source.asset_path, each.failure, each.reason)
@@ -213,9 +228,9 @@ def sync(
     anchors = sum(each.is_anchor for each in compared.values())
     return DocumentSync(
         checked=len(documents),
-        up_to_date=sum(each.state is Freshness.FRESH for each in rows.values()),
-        proposals_created=tuple(created.values()),
-        skipped_pending=tuple(key for key in changed if key in pending),
+        up_to_date=sum(rows[key].state is Freshness.FRESH for key in rows.keys() - moved),
+        proposals_created=(*created.values(), *chain.from_iterable(relinked.values())),
+        skipped_pending=tuple(key for key in behind if key in waiting),
         not_found=tuple(key for key, each in unreadable.items() if not each.is_anchor),
         skipped_invalid_anchor=tuple(key for key, count in assets.items() if not count),
         multi_source_doc_ids=tuple(key for key, count in assets.items() if count > 1),
@@ -225,8 +240,8 @@ def sync(
         anchor_sync_proposals_created=tuple(created[key] for key in created if rows[key].is_anchor),
         anchor_sync_failures=tuple(AnchorFailure(f.doc_id, f.kind, f.detail) for f in failures),
         semantic_review_doc_ids=tuple(key for key, count in assets.items() if count),
-        proposed_doc_ids=tuple(created),
-        skipped_rejected=tuple(key for key in changed if key not in pending and key not in created),
+        proposed_doc_ids=tuple(proposed),
+        skipped_rejected=tuple(key for key in behind if key not in waiting),
         ignored_doc_ids=tuple(ignored),
     )
 

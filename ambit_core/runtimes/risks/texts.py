@@ -81,8 +81,7 @@ def _project_instructions(files: Files) -> Iterator[AgentText]:
     """Yield those of every runtime, since whoever clones the project may use any."""
     folders = [(each, set(files.names(each.path))) for each in _project_folders(files)]
     for runtime in RUNTIMES.values():
-        rules = runtime.rule_folder.folder if runtime.rule_folder else ""
-        for name in filter(None, (runtime.instruction_file, rules, *runtime.inputs.instructions)):
+        for name in filter(None, (runtime.instruction_file, *runtime.inputs.instructions)):
             first = name.partition("/")[0]
             places = (folder / name for folder, names in folders if first in names)
             yield from _instructions(files, runtime, places)

@@ -48,7 +48,6 @@ from ambit_core.runtimes.descriptor import (
     HookSetup,
     ManualSwitchError,
     Part,
-    RuleFolder,
     Runtime,
     ServerSwitch,
     denied_tools,
@@ -473,7 +472,12 @@ RUNTIME = Runtime(
     was_run=True,
     folder_variable="CLAUDE_CONFIG_DIR",
     inputs=AgentInputs(
-        instructions=("CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/output-styles"),
+        instructions=(
+            ".claude/rules",
+            "CLAUDE.local.md",
+            ".claude/CLAUDE.md",
+            ".claude/output-styles",
+        ),
         user_instructions=("CLAUDE.md", "rules", "output-styles"),
         env_keys=("env",),
         command_keys=(
@@ -547,9 +551,6 @@ RUNTIME = Runtime(
     instruction_file="CLAUDE.md",
     guideline_adapter=GuidelineAdapter("claude", ".claude/skills", "CLAUDE.md"),
     rule_loader=rule_loader.Loader,
-    rule_folder=RuleFolder(
-        "claude", ".claude/rules", (".md",), "paths", applies_without_globs=True, precedence=1
-    ),
     hooks=HookSetup(
         file=lambda files, _: _settings_file(files),
         events={

@@ -25,7 +25,6 @@ from ambit_core.runtimes.descriptor import (
     AgentInputs,
     FileEdits,
     HookSetup,
-    RuleFolder,
     Runtime,
     ServerSwitch,
     ToolSwitch,
@@ -164,7 +163,7 @@ RUNTIME = Runtime(
     signs_in_to=("api.githubcopilot.com",),
     folder_variable="COPILOT_HOME",
     inputs=AgentInputs(
-        instructions=("AGENTS.md", ".github/copilot-instructions.md"),
+        instructions=(".github/instructions", "AGENTS.md", ".github/copilot-instructions.md"),
         user_instructions=("copilot-instructions.md",),
     ),
     user_files=lambda files: [user_folder(files) / "mcp-config.json"],
@@ -223,7 +222,6 @@ RUNTIME = Runtime(
         ".github/copilot-instructions.md .github/instructions .claude/rules CLAUDE.md GEMINI.md",
         nested="AGENTS.md",
     ),
-    rule_folder=RuleFolder("copilot", ".github/instructions", (".instructions.md",), "applyto"),
     hooks=HookSetup(
         file=lambda files, _: user_folder(files) / "hooks/ambit-gate.json",
         events={"gate": {"preToolUse": None}},

@@ -20,7 +20,6 @@ from ambit_core.runtimes.descriptor import (
     GuidelineAdapter,
     HookCommand,
     HookSetup,
-    RuleFolder,
     Runtime,
     ServerSwitch,
     in_home,
@@ -130,7 +129,7 @@ RUNTIME = Runtime(
     position=50,
     builtin=("shell-execution", "file-editing", "web-research", "context-compaction"),
     provider="cursor",
-    inputs=AgentInputs(instructions=("AGENTS.md",)),
+    inputs=AgentInputs(instructions=(".cursor/rules", "AGENTS.md")),
     user_files=in_home(".cursor/mcp.json"),
     where_to_add="Move them to .cursor/mcp.json.",
     footprint=lambda files: home_and_project(files, ".cursor"),
@@ -169,7 +168,6 @@ RUNTIME = Runtime(
         "cursor", ".cursor/skills", ".cursor/rules/aegis-process.mdc", _ALWAYS_APPLIED
     ),
     rule_loader=rule_loader.Loader,
-    rule_folder=RuleFolder("cursor", ".cursor/rules", (".mdc", ".md"), "globs", precedence=2),
     hooks=HookSetup(
         file=lambda files, _: files.machine.home / ".cursor/hooks.json",
         events={
