@@ -19,12 +19,14 @@ if TYPE_CHECKING:
         UnknownIdError,
     )
     from ambit_core.control.connect.additions import hook_setting
+    from ambit_core.graph.cuts import cut_sets, rank_by_impact
     from ambit_core.graph.exposure import Channel, Permit, exposure
     from ambit_core.graph.impact import impact, keystones, single_points
     from ambit_core.graph.model import Graph, Node
     from ambit_core.graph.plans import near_misses, plan, rank
     from ambit_core.graph.reach import reach, simulate
     from ambit_core.graph.tree import Capability, Provider, Tree
+    from ambit_core.graph.tree_diff import diff_trees
     from ambit_core.graph.tree_file import load_tree
     from ambit_core.sdk.ambit import Ambit
     from ambit_core.sdk.in_memory import known_servers
@@ -45,6 +47,8 @@ _EXPORTS = (
     "ambit_core._base.errors.StoreError",
     "ambit_core._base.errors.UnknownIdError",
     "ambit_core.control.connect.additions.hook_setting",
+    "ambit_core.graph.cuts.cut_sets",
+    "ambit_core.graph.cuts.rank_by_impact",
     "ambit_core.graph.exposure.Channel",
     "ambit_core.graph.exposure.Permit",
     "ambit_core.graph.exposure.exposure",
@@ -58,6 +62,7 @@ _EXPORTS = (
     "ambit_core.graph.plans.rank",
     "ambit_core.graph.reach.reach",
     "ambit_core.graph.reach.simulate",
+    "ambit_core.graph.tree_diff.diff_trees",
     "ambit_core.graph.tree_file.load_tree",
     "ambit_core.graph.tree.Capability",
     "ambit_core.graph.tree.Provider",
@@ -88,7 +93,9 @@ __all__ = [
     "Tree",
     "UnknownIdError",
     "__version__",
+    "cut_sets",
     "diagnose_project",
+    "diff_trees",
     "exposure",
     "find_runtime",
     "hook_setting",
@@ -100,6 +107,7 @@ __all__ = [
     "near_misses",
     "plan",
     "rank",
+    "rank_by_impact",
     "reach",
     "simulate",
     "single_points",

@@ -153,6 +153,7 @@ from ambit_core.control.trust import TrustItem as TrustItem
 from ambit_core.control.verdicts import ActionVerdict as ActionVerdict
 from ambit_core.control.verdicts import Answer as Answer
 from ambit_core.control.verdicts import Explanation as Explanation
+from ambit_core.graph.cuts import NodeImpact as NodeImpact
 from ambit_core.graph.exposure import Exposure as Exposure
 from ambit_core.graph.exposure import Label as Label
 from ambit_core.graph.impact import Impact as Impact
@@ -165,6 +166,9 @@ from ambit_core.graph.plans import Plan as Plan
 from ambit_core.graph.plans import RankedCapability as RankedCapability
 from ambit_core.graph.plans import Step as Step
 from ambit_core.graph.reach import Unlock as Unlock
+from ambit_core.graph.tree_diff import NeedChange as NeedChange
+from ambit_core.graph.tree_diff import TreeChange as TreeChange
+from ambit_core.graph.tree_diff import TreeDiff as TreeDiff
 from ambit_core.graph.tree_file import TreeLint as TreeLint
 from ambit_core.ledger.attention import Attention as Attention
 from ambit_core.ledger.attention import InterruptionCause as InterruptionCause
@@ -218,6 +222,8 @@ from ambit_core.workspace.reports.dependencies import Outage as Outage
 from ambit_core.workspace.reports.dependencies import RelatedNode as RelatedNode
 from ambit_core.workspace.reports.dependencies import RuntimeState as RuntimeState
 from ambit_core.workspace.reports.dependencies import StoppedNode as StoppedNode
+from ambit_core.workspace.reports.dependencies import WeakPoint as WeakPoint
+from ambit_core.workspace.reports.dependencies import WeakPoints as WeakPoints
 from ambit_core.workspace.reports.dependencies import Why as Why
 from ambit_core.workspace.reports.history import History as History
 from ambit_core.workspace.reports.history import Incident as Incident

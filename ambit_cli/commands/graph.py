@@ -103,9 +103,8 @@ def goal(app: App, words: tuple[str, ...], simulate: bool) -> None:
 @click.command()
 @click.argument(
     "ids",
-    metavar="ID...",
+    metavar="[ID]...",
     nargs=-1,
-    required=True,
     shell_complete=complete_id,
     help="Name what is lost. If you name several things, all are lost at once.",
 )
@@ -116,11 +115,17 @@ def goal(app: App, words: tuple[str, ...], simulate: bool) -> None:
 def impact(app: App, ids: tuple[str, ...], host: str | None, all_hosts: bool) -> None:
     """Show what stops without a server, credential or runtime.
 
-    The loss is only simulated, so nothing is changed.
+    The loss is only simulated, so nothing is changed. With no ID, it ranks everything by what
+    falls with it, and lists the pairs and threes that take a capability down together.
     """
     if chosen_host(host, all_hosts) != ALL_HOSTS:
         app.host = host
-        app.show(app.answers.impact(*ids, runtime=app.runtime), text.render_outage)
+        if ids:
+            app.show(app.answers.impact(*ids, runtime=app.runtime), text.render_outage)
+        else:
+            app.show(app.answers.weak_points(runtime=app.runtime), text.render_weak_points)
+    elif not ids:
+        raise click.UsageError("With --all-hosts, name at least one thing to take away.")
     elif app.runtime:
         raise click.UsageError("--runtime does not apply with --all-hosts.")
     else:

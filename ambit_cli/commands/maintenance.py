@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from ambit_cli.app import App, pass_app
+import ambit_core
+from ambit_cli.app import App, fail_if, pass_app
 from ambit_cli.options import demo_option, json_option
 from ambit_cli.terminal import confirm_loosening
 from ambit_cli.text import maintenance as text
@@ -82,11 +83,33 @@ def tree() -> None:
     required=False,
     help="Check the tree in this file. The default is AMBIT_TREE, or else the curated tree.",
 )
+@click.option("--exit-code", is_flag=True, help="Exit 1 if there is a warning.")
 @json_option
 @pass_app
-def lint(app: App, file: str | None) -> None:
+def lint(app: App, file: str | None, exit_code: bool) -> None:
     """Check a tree for errors and likely mistakes."""
-    app.show(app.ambit.lint_tree(file), text.render_tree_lint)
+    report = app.ambit.lint_tree(file)
+    app.show(report, text.render_tree_lint)
+    fail_if(exit_code and bool(report.warnings))
+
+
+@tree.command()
+@click.argument("old", type=click.Path(), help="Name the file of the tree as it was.")
+@click.argument(
+    "new",
+    type=click.Path(),
+    required=False,
+    help="Name the file of the tree as it is now. A lone file is compared with the curated tree.",
+)
+@click.option("--exit-code", is_flag=True, help="Exit 1 if the trees differ.")
+@json_option
+@pass_app
+def diff(app: App, old: str, new: str | None, exit_code: bool) -> None:
+    """Show how two trees differ, and what follows from it."""
+    files = (None, old) if new is None else (old, new)
+    report = ambit_core.diff_trees(*map(ambit_core.load_tree, files))
+    app.show(report, text.render_tree_diff)
+    fail_if(exit_code and not report.same)
 
 
 @click.command()

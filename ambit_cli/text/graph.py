@@ -42,6 +42,8 @@ _CAPABILITY_STATES = {
 }
 _OTHER_STATES = {"reached": "is up", "failing": "is failing", "off": "is switched off"}
 _RELATED_SHOWN = 12
+_WEAK_POINTS_SHOWN = 10
+_CUTS_SHOWN = 5
 
 
 def render_outline(outline: results.Outline) -> Lines:
@@ -220,7 +222,41 @@ def render_outage(outage: results.Outage) -> Lines:
     yield from section("Stops", table(stops))
     yield from text_section("Actions lost", comma_list(actions))
     yield from section("Survives", table(map(_survivor_row, outage.survives)))
+    yield from _weak_point_lines("One more loss would then take", outage.exposed, _CUTS_SHOWN)
     yield suggest("why", short_id(capabilities[0].id) if capabilities else outage.removed[0])
+
+
+def render_weak_points(report: results.WeakPoints) -> Lines:
+    """Render the nodes that take the most with them, alone and in pairs or threes."""
+    if not report.alone:
+        yield bold("No single loss takes anything else down.")
+    else:
+        worst = report.alone[0]
+        lost = count(len(worst.capabilities), "capability")
+        yield bold(wrapped(f"The most falls with {short_id(worst.ids[0])}: {lost}.", 0))
+    yield from _weak_point_lines("Lost alone", report.alone, _WEAK_POINTS_SHOWN)
+    yield from _weak_point_lines("Lost together", report.together, _CUTS_SHOWN)
+    if report.not_searched:
+        names = comma_list(report.not_searched, 4)
+        yield dim(wrapped(f"Some pairs or threes are left out, as there are too many for {names}."))
+    yield suggest("impact", report.alone[0].ids[0]) if report.alone else suggest("status")
+
+
+def _weak_point_lines(title: str, points: Sequence[results.WeakPoint], most: int) -> Iterator[str]:
+    def row(point: results.WeakPoint) -> tuple[str, str]:
+        return _joined(point.ids), comma_list(point.capabilities or point.entries, 3)
+
+    yield from section(title, table(map(row, points[:most])))
+    yield from _rest_line(len(points) - most)
+
+
+def _joined(ids: Sequence[str]) -> str:
+    return " + ".join(map(short_id, ids))
+
+
+def _rest_line(left_out: int) -> Iterator[str]:
+    if left_out > 0:
+        yield f"  and {left_out:,} more (--json lists them)"
 
 
 def _cause_chain(stop: results.StoppedNode) -> str:
@@ -315,8 +351,7 @@ def _declaration_row(declaration: results.DeclarationRow) -> tuple[str, str, str
 
 def _related_lines(title: str, links: Sequence[results.RelatedNode]) -> Iterator[str]:
     yield from section(title, table(map(_related_row, links[:_RELATED_SHOWN])))
-    if len(links) > _RELATED_SHOWN:
-        yield f"  and {len(links) - _RELATED_SHOWN:,} more (--json lists them)"
+    yield from _rest_line(len(links) - _RELATED_SHOWN)
 
 
 def _related_row(link: results.RelatedNode) -> tuple[str, str]:
@@ -335,6 +370,11 @@ def _dependency_lines(why: results.Why) -> Iterator[str]:
     yield from text_section("Confers", comma_list(actions))
     yield from text_section("Required by", comma_list(others, _RELATED_SHOWN))
     yield from text_section("Falls with any one of", comma_list(why.single_points, _RELATED_SHOWN))
+    cuts = [wrapped(_joined(cut)) for cut in why.cut_sets[:_CUTS_SHOWN]]
+    cuts += _rest_line(len(why.cut_sets) - _CUTS_SHOWN)
+    if why.cut_size < 3:
+        cuts.append(f"  There are too many sets of {why.cut_size + 1} to list.")
+    yield from section("Falls if these go together", cuts)
     if why.id.startswith("combo:"):
         by_state = grouped(why.by_runtime, _state_words)
         lines = list(table((state, _runtimes_of(each)) for state, each in by_state.items()))

@@ -16,10 +16,12 @@ from ambit_cli.text.style import (
     heading,
     local_time,
     notice,
+    section,
     short_id,
     short_path,
     suggest,
     table,
+    text_section,
     warning,
     wrapped,
 )
@@ -160,6 +162,43 @@ def render_tree_lint(lint: results.TreeLint) -> Lines:
     size = f"{count(lint.capabilities, 'capability')} and {count(lint.actions, 'action')}"
     yield bold(f"{lint.path} loads: {size}, {count(len(lint.warnings), 'warning')}.")
     yield from (wrapped(warning, 4, f"  {notice('!')} ") for warning in lint.warnings)
+
+
+def render_tree_diff(diff: results.TreeDiff) -> Lines:
+    """Render the edits between two trees, after the needs and default modes that they change."""
+    if diff.same:
+        yield bold("The trees are the same.")
+        return
+    added, changed = count(len(diff.added), "capability"), count(len(diff.changed), "key")
+    yield bold(f"{added} added, {len(diff.removed):,} removed, and {changed} changed.")
+    yield from text_section("Less strict by default", comma_list(diff.loosened))
+    needs = [
+        (short_id(each.id), f"{verb} {comma_list(ids, 6)}")
+        for each in diff.needs
+        for verb, ids in (("no longer requires", each.dropped), ("now requires", each.gained))
+        if ids
+    ]
+    yield from section("Needs", table(needs))
+    yield from text_section("Added", comma_list(diff.added))
+    yield from text_section("Removed", comma_list(diff.removed))
+    yield from section("Changed", table(map(_tree_change_row, diff.changed)))
+
+
+def _tree_change_row(change: results.TreeChange) -> tuple[str, str]:
+    def written(value: object) -> str:
+        if isinstance(value, tuple | list):
+            return f"[{', '.join(map(written, value))}]"
+        if isinstance(value, bool):
+            return str(value).lower()
+        return "none" if value is None else short_id(str(value)) or '""'
+
+    key = f"{short_id(change.capability)}.{change.key}" if change.capability else change.key
+    before, after = change.before, change.after
+    if isinstance(before, tuple | list) and change.key not in ("check", "eras"):
+        edits = [f"-{written(each)}" for each in before if each not in after]
+        edits += [f"+{written(each)}" for each in after if each not in before]
+        return key, ", ".join(edits)
+    return key, f"{written(before)} → {written(after)}"
 
 
 def render_forgotten_secrets(forgotten: results.ForgottenSecrets) -> Lines:

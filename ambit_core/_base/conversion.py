@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence, Set
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -54,7 +54,10 @@ def to_dict(result: object, *, omit_unset: bool = False) -> Any:
 @cache
 def _plain_converter(omit_unset: bool) -> cattrs.Converter:
     converter = cattrs.Converter(unstruct_collection_overrides={Sequence: list, Set: sorted})
-    converter.register_unstructure_hook(datetime, datetime.isoformat)
+    converter.register_unstructure_hook(
+        frozenset, lambda members: sorted(map(converter.unstructure, members))
+    )
+    converter.register_unstructure_hook(date, lambda moment: moment.isoformat())
     converter.register_unstructure_hook_func(
         lambda kind: hasattr(kind, "_asdict"),
         lambda record: converter.unstructure(record._asdict()),

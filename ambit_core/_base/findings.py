@@ -126,6 +126,7 @@ class Diagnosis:
 
 def diagnosis_of(found: Iterable[Finding], ignore: Collection[str], repository: str) -> Diagnosis:
     """Return the findings in order of severity, leaving out the kinds in `ignore`."""
+    ignore = [ignore] if isinstance(ignore, str) else ignore
     for ignored in ignore:
         if ignored not in KINDS:
             raise UnknownIdError(f"There is no kind of finding {ignored!r}.", tuple(KINDS))

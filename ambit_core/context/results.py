@@ -20,13 +20,23 @@ LARGEST_INLINE = 4096
 """The size in bytes up to which `auto` mode delivers the text of a document with a source file."""
 
 
+def _files(files: Sequence[str]) -> Sequence[str]:
+    if isinstance(files, str):
+        raise TypeError("Give a list of files, not one string.")
+    return files
+
+
+def _listed(names: Sequence[str] | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
+
+
 @attrs.frozen
 class Request:
     """What to compile guidelines for."""
 
-    target_files: Sequence[str]
+    target_files: Sequence[str] = attrs.field(converter=_files)
     """The paths that are about to change, relative to the project. They need not exist."""
-    target_layers: Sequence[str] | None = None
+    target_layers: Sequence[str] | None = attrs.field(default=None, converter=_listed)
     """Layers to use in place of the files' own layers."""
     agent_id: str | None = None
     """A name for the caller, which is logged and shown to other agents."""
@@ -34,7 +44,7 @@ class Request:
     """The kind of work, such as `review`. `scaffold` also delivers templates."""
     plan: str | None = None
     """What the caller means to do. Each document then gets a relevance score."""
-    intent_tags: Sequence[str] | None = None
+    intent_tags: Sequence[str] | None = attrs.field(default=None, converter=_listed)
     """Tags whose documents are added to the result."""
     max_inline_bytes: float | None = None
     """The budget for inline content, or None for 131,072 bytes."""

@@ -31,7 +31,7 @@ from ambit_core.graph.ambit_toml import AmbitToml
 from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.model import ACTION, CAPABILITY, is_capability
 from ambit_core.graph.placement import server_by_software
-from ambit_core.graph.reach import reach
+from ambit_core.graph.reach import up_ids
 from ambit_core.graph.tree_file import CURATED_TREE, tree_policy
 from ambit_core.policy.calls import ConfiguredServer, ProgramRule
 from ambit_core.policy.model import ADMINISTER, ActionRequest, Grant, Policy
@@ -397,7 +397,7 @@ def _failing(view: View) -> frozenset[str]:
     """
     failed = {view.checks[node].node for node in view.failed_checks}
     # A server that its runtime drops makes no calls, so only failed checks suspend a grant.
-    up = reach(view.graph, failed=view.failed_checks) if view.dropped else view.usable
+    up = up_ids(view.graph, failed=view.failed_checks) if view.dropped else view.usable
     return (view.reached - up).intersection(view.tree.capabilities) | failed
 
 

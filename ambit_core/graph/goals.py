@@ -44,6 +44,11 @@ def read_goal(tree: Tree, sentence: str, servers: Iterable[str] = ()) -> tuple[s
     raise UnknownIdError.among(reason, sentence, tree.capabilities if len(said) < 3 else ())
 
 
+def as_read(phrase: str) -> str:
+    """Return a goal's phrase in the form that is matched, in which two phrases may be the same."""
+    return " ".join(_stems(phrase))
+
+
 def _refuse_task(sentence: str, servers: Iterable[str]) -> None:
     data, said = load_data("sentences"), " ".join(_words(sentence))
     names = {" ".join(_words(each)) for each in (*servers, *_products())}

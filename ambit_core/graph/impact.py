@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
-from ambit_core.graph.model import Graph, is_capability
-from ambit_core.graph.reach import reach
+from ambit_core.graph.model import Graph, IdSet, counted, full_id
+from ambit_core.graph.reach import up_ids
 
 _KEYSTONE_DEPENDANTS = 3
 
@@ -91,7 +91,7 @@ def impact(graph: Graph, removed: Iterable[str], *, failed: Iterable[str] = ()) 
         UnknownIdError: An id is not in the graph.
     """
     gone = graph.known(removed)
-    still_up = set(reach(graph, failed=failed))
+    still_up = set(up_ids(graph, failed=failed))
     causes: dict[str, str | None] = {}
     survivors = []
     for node in graph.ordered:
@@ -132,7 +132,12 @@ def single_points(graph: Graph, *, failed: Iterable[str] = ()) -> Mapping[str, f
     Raises:
         UnknownIdError: An id in `failed` is not in the graph.
     """
-    up = reach(graph, failed=failed)
+    return _SinglePoints(graph, single_point_bits(graph, failed))
+
+
+def single_point_bits(graph: Graph, failed: Iterable[str]) -> dict[str, int]:
+    """Map each node that is up to its single points, where bit n stands for the nth key."""
+    up = up_ids(graph, failed=failed)
     nodes = [node for node in graph.ordered if node.id in up]
     position = {node.id: index for index, node in enumerate(nodes)}
     points: dict[str, int] = {}
@@ -146,26 +151,33 @@ def single_points(graph: Graph, *, failed: Iterable[str] = ()) -> Mapping[str, f
         for requirement in node.requires:
             bits |= points[requirement] | 1 << position[requirement]
         points[node.id] = bits
-    return _DecodedOnDemand(points, list(position))
+    return points
 
 
-class _DecodedOnDemand(Mapping[str, frozenset[str]]):
+def _members(bits: int, ids: Sequence[str]) -> list[str]:
+    members = []
+    while bits:
+        highest = bits.bit_length() - 1
+        members.append(ids[highest])
+        bits ^= 1 << highest
+    return members
+
+
+class _SinglePoints(Mapping[str, frozenset[str]]):
     """A mapping that turns a node's bit set into ids only when that node is looked up.
 
     A chain of n nodes has n²/2 single points in all, which is too many to list in advance.
     """
 
-    def __init__(self, bits_by_id: Mapping[str, int], ids: Sequence[str]) -> None:
+    def __init__(self, graph: Graph, bits_by_id: Mapping[str, int]) -> None:
+        self._graph = graph
         self._bits_by_id = bits_by_id
-        self._ids = ids
+        self._ids = list(bits_by_id)
 
     def __getitem__(self, node_id: str) -> frozenset[str]:
-        bits, members = self._bits_by_id[node_id], []
-        while bits:
-            highest = bits.bit_length() - 1
-            members.append(self._ids[highest])
-            bits ^= 1 << highest
-        return frozenset(members)
+        if node_id not in self._bits_by_id:
+            node_id = full_id(self._graph, node_id) or node_id
+        return IdSet.of(self._graph, _members(self._bits_by_id[node_id], self._ids))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._bits_by_id)
@@ -180,30 +192,32 @@ class _DecodedOnDemand(Mapping[str, frozenset[str]]):
 def keystones(graph: Graph) -> tuple[Keystone, ...]:
     """Return the capabilities that three or more others depend on, the most depended on first.
 
-    A capability counts whether or not it is up. Soft edges do not count.
+    A capability counts whether or not it is up. Soft edges do not count. In a graph that has no
+    capabilities, every node counts as one.
 
     Args:
         graph: The graph to analyse.
     """
     downstream = _downstream_bits(graph)
-    counted = [Keystone(node_id, downstream[node_id].bit_count()) for node_id in graph.capabilities]
-    found = [keystone for keystone in counted if keystone.dependants >= _KEYSTONE_DEPENDANTS]
+    every = [Keystone(node_id, downstream[node_id].bit_count()) for node_id in counted(graph)]
+    found = [keystone for keystone in every if keystone.dependants >= _KEYSTONE_DEPENDANTS]
     return tuple(sorted(found, key=lambda keystone: -keystone.dependants))
 
 
 def downstream_capabilities(graph: Graph) -> Mapping[str, frozenset[str]]:
     """Map each node's id to the capabilities that depend on it, directly or indirectly."""
-    return dict(_DecodedOnDemand(_downstream_bits(graph), graph.capabilities))
+    ids = list(counted(graph))
+    return {i: frozenset(_members(bits, ids)) for i, bits in _downstream_bits(graph).items()}
 
 
 def _downstream_bits(graph: Graph) -> dict[str, int]:
-    position = {node_id: index for index, node_id in enumerate(graph.capabilities)}
+    position = counted(graph)
     downstream: dict[str, int] = {}
     for node in reversed(graph.ordered):
         bits = 0
         for dependant in graph.dependants[node.id]:
             bits |= downstream[dependant]
-            if is_capability(dependant):
+            if dependant in position:
                 bits |= 1 << position[dependant]
         downstream[node.id] = bits
     return downstream

@@ -7,13 +7,14 @@ fixed amount of work. Real setups need a tiny part of that amount.
 """
 
 import math
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import attrs
 
-from ambit_core.graph.model import Graph, Node, is_capability, is_combination
-from ambit_core.graph.reach import propagate, reach
+from ambit_core.graph.model import Graph, Node, counted, is_combination, resolve
+from ambit_core.graph.reach import propagate, up_ids
 
 _SEARCH_LIMIT = 200_000
 # An estimate counts a shared node once for each path to it, so without a cap it could overflow.
@@ -97,8 +98,7 @@ def plan(graph: Graph, goal: str, *, failed: Iterable[str] = ()) -> Plan | None:
     Raises:
         UnknownIdError: An id is not in the graph.
     """
-    graph.known(goal)
-    return _Planner(graph, graph.known(failed)).plan(goal)
+    return _Planner(graph, graph.known(failed)).plan(resolve(graph, goal))
 
 
 def rank(
@@ -112,7 +112,7 @@ def rank(
 
     They are ordered by work blocked, then by gain per hour, then by human time, and then by the
     graph's own order. When the same steps bring up several capabilities, only the one furthest
-    upstream is listed.
+    upstream is listed. In a graph that has no capabilities, every node counts as one.
 
     Args:
         graph: The graph as it is now.
@@ -124,16 +124,19 @@ def rank(
         UnknownIdError: An id is not in the graph.
     """
     planner = _Planner(graph, graph.known(failed))
-    blocked, human_minutes = blocked or {}, human_minutes or {}
-    graph.known([*blocked, *human_minutes])
+    blocked = {resolve(graph, name): times for name, times in (blocked or {}).items()}
+    human_minutes = {resolve(graph, name): spent for name, spent in (human_minutes or {}).items()}
+    if len(planner.up) < len(graph) and all(node.minutes is None for node in graph.ordered):
+        warnings.warn("No node has `minutes`, so there is no step to rank.", stacklevel=2)
+    position = counted(graph)
     by_steps: dict[frozenset[str], RankedCapability] = {}
     for node in graph.ordered:
         ready = node.id not in planner.up and planner.up.issuperset(node.requires)
-        found = planner.plan(node.id) if ready and is_capability(node.id) else None
+        found = planner.plan(node.id) if ready and node.id in position else None
         if found is None or (steps := frozenset(step.id for step in found.steps)) in by_steps:
             continue
         unlock = propagate(graph, planner.up, steps, planner.failed)
-        gained = list(filter(is_capability, unlock.gained))
+        gained = [each for each in unlock.gained if each in position]
         by_steps[steps] = RankedCapability(
             node.id,
             found,
@@ -142,7 +145,6 @@ def rank(
             blocked=sum(blocked.get(capability, 0) for capability in gained),
             human_minutes=sum(human_minutes.get(capability, 0) for capability in gained),
         )
-    position = {node_id: index for index, node_id in enumerate(graph.capabilities)}
     return tuple(
         sorted(
             by_steps.values(),
@@ -157,7 +159,7 @@ def near_misses(
     """Return the blocked capabilities that lack only a few requirements, the nearest first.
 
     A capability that only lacks a supplier is listed too, if one of its combinations lacks just
-    one part.
+    one part. In a graph that has no capabilities, every node counts as one.
 
     Args:
         graph: The graph as it is now.
@@ -167,7 +169,7 @@ def near_misses(
     Raises:
         UnknownIdError: An id in `failed` is not in the graph.
     """
-    up = reach(graph, failed=failed)
+    up = up_ids(graph, failed=failed)
     missing: dict[str, list[str]] = {}
     for node in graph.ordered:
         lacking = (need for need in node.requires if need not in up)
@@ -175,7 +177,7 @@ def near_misses(
         # Keeping one id more than the limit is enough to show that a node is over it.
         missing[node.id] = list(chain)[: within + 1]
     near = []
-    for capability in graph.capabilities:
+    for capability in counted(graph):
         node, lacks = graph[capability], missing[capability]
         if not lacks and up.isdisjoint(node.suppliers):
             joined = filter(is_combination, node.suppliers)
@@ -193,7 +195,7 @@ class _Planner:
     def __init__(self, graph: Graph, failed: frozenset[str]) -> None:
         self.graph = graph
         self.failed = failed
-        self.up = reach(graph, failed=failed)
+        self.up = up_ids(graph, failed=failed)
         self._position = {node.id: index for index, node in enumerate(graph.ordered)}
         self._estimates = dict.fromkeys(self.up, 0.0)
         for node in graph.ordered:

@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable
 
 import attrs
 
-from ambit_core.graph.model import Graph, is_capability
+from ambit_core.graph.model import Graph, IdSet, counted
 
 
 @attrs.frozen
@@ -20,6 +20,8 @@ class Unlock:
 def reach(graph: Graph, *, failed: Iterable[str] = ()) -> frozenset[str]:
     """Return the ids of all the nodes that are up.
 
+    `in` also finds a node in the result by its bare name, as in `"hosting" in reach(graph)`.
+
     Args:
         graph: The graph to evaluate.
         failed: The ids of nodes to count as failed.
@@ -27,6 +29,11 @@ def reach(graph: Graph, *, failed: Iterable[str] = ()) -> frozenset[str]:
     Raises:
         UnknownIdError: An id in `failed` is not in the graph.
     """
+    return IdSet.of(graph, up_ids(graph, failed=failed))
+
+
+def up_ids(graph: Graph, *, failed: Iterable[str] = ()) -> frozenset[str]:
+    """Do the work of `reach`, and return a plain set, in which full ids are found faster."""
     broken = graph.known(failed)
     up: set[str] = set()
     for node in graph.ordered:
@@ -54,7 +61,7 @@ def simulate(graph: Graph, assumed: Iterable[str], *, failed: Iterable[str] = ()
         UnknownIdError: An id is not in the graph.
     """
     broken = graph.known(failed)
-    return propagate(graph, reach(graph, failed=broken), graph.known(assumed), broken)
+    return propagate(graph, up_ids(graph, failed=broken), graph.known(assumed), broken)
 
 
 def propagate(
@@ -80,6 +87,6 @@ def propagate(
             gained[node_id] = None
             opened.pop(node_id, None)
             queue.extend(graph.dependants[node_id])
-        elif is_capability(node_id) and any(need in gained for need in node.requires):
+        elif node_id in counted(graph) and any(need in gained for need in node.requires):
             opened[node_id] = None
     return Unlock(tuple(gained), tuple(opened))

@@ -1,7 +1,8 @@
 """A tree of capabilities, and the graph that it makes with its providers."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Any, Literal, cast
 
 import attrs
 
@@ -29,11 +30,15 @@ def _combinations(lists: Iterable[Iterable[str]]) -> tuple[tuple[str, ...], ...]
 
 
 def _strings(items: Iterable[str]) -> tuple[str, ...]:
-    return tuple(items)
+    return (items,) if isinstance(items, str) else tuple(items)
 
 
-def _kinds(kinds: Iterable[SupplierKind]) -> tuple[SupplierKind, ...]:
-    return tuple(kinds)
+def _command(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(shlex.split(words) if isinstance(words, str) else words)
+
+
+def _kinds(kinds: SupplierKind | Iterable[SupplierKind]) -> tuple[SupplierKind, ...]:
+    return cast("tuple[SupplierKind, ...]", _strings(kinds))
 
 
 def _name_from_id(capability: "Capability") -> str:
@@ -45,7 +50,8 @@ class Capability:
     """Something that a setup can do, such as version control or hosting.
 
     The fields are also the keys of a capability's table in a tree file. Every field that holds a
-    tuple accepts a list too.
+    tuple accepts a list too, or one item as a string. A `check` that is one string is split into
+    words, as a shell would split it.
     """
 
     id: str = attrs.field(converter=capability_id)
@@ -78,7 +84,7 @@ class Capability:
     """The software keys, such as `npm:@playwright/mcp`, or ids of entries that supply it."""
     words: tuple[str, ...] = attrs.field(default=(), converter=_strings)
     """Whole words that make an entry supply it when they occur in its package or name."""
-    check: tuple[str, ...] = attrs.field(default=(), converter=_strings)
+    check: tuple[str, ...] = attrs.field(default=(), converter=_command)
     """The program and arguments of a command that exits with 0 if the capability works."""
     actions: Mapping[str, Mode] = attrs.field(factory=dict, hash=False)
     """The actions that it confers, each with its default mode."""
@@ -136,9 +142,24 @@ class Provider:
     """Whether it is switched on. A provider that is switched off supplies nothing."""
 
 
+class _ByBareName(dict[str, Capability]):
+    """Capabilities by their full ids, which a look-up may give without the prefix."""
+
+    def __missing__(self, name: str) -> Capability:
+        if name not in self:
+            raise KeyError(name)
+        return self[capability_id(name)]
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and super().__contains__(capability_id(name))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
+
+
 def _by_id(capabilities: Iterable[Capability] | Mapping[str, Capability]) -> dict[str, Capability]:
     listed = capabilities.values() if isinstance(capabilities, Mapping) else capabilities
-    by_id: dict[str, Capability] = {}
+    by_id = _ByBareName()
     for capability in listed:
         if by_id.setdefault(capability.id, capability) is not capability:
             raise GraphError(f"{capability.id} is defined twice")
@@ -160,14 +181,14 @@ class Tree:
     """
 
     capabilities: Mapping[str, Capability] = attrs.field(converter=_by_id, hash=False, repr=False)
-    """The capabilities by their full ids, in the order given."""
+    """The capabilities by their full ids, in the order given. A bare name finds one too."""
     eras: tuple[str, ...] = attrs.field(default=(), converter=id_tuple)
     """The names of the eras, starting with era 1."""
 
     def __attrs_post_init__(self) -> None:
         self.graph()
 
-    def graph(self, providers: Iterable[Provider] = ()) -> Graph:
+    def graph(self, providers: Provider | Iterable[Provider] = ()) -> Graph:
         """Return the graph of this tree's capabilities and actions, as `providers` supply them.
 
         Args:
@@ -179,7 +200,7 @@ class Tree:
                 tree, or repeats an id.
             CycleError: The providers' requirements form a cycle.
         """
-        providers = tuple(providers)
+        providers = (providers,) if isinstance(providers, Provider) else tuple(providers)
         suppliers: dict[str, list[str]] = {capability: [] for capability in self.capabilities}
         for provider in providers:
             for capability in provider.provides:
@@ -192,9 +213,10 @@ class Tree:
         nodes = [
             node for each in self.capabilities.values() for node in each.nodes(suppliers[each.id])
         ]
-        nodes += [
-            Node(p.id, p.requires, enabled=p.enabled, minutes=REPAIR_MINUTES) for p in providers
-        ]
+        for p in providers:
+            # A bare name that is no capability's may be a provider's, which `Graph` looks for.
+            needs = (i if i in suppliers else i.removeprefix(CAPABILITY) for i in p.requires)
+            nodes.append(Node(p.id, needs, enabled=p.enabled, minutes=REPAIR_MINUTES))
         defined = {node.id for node in nodes}
         nodes += [
             Node(need, minutes=REPAIR_MINUTES)

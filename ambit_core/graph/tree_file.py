@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
-from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,6 @@ from ambit_core.policy.model import ADMINISTER, Policy
 CURATED_TREE = Path(__file__).parent / "data" / "tree.toml"
 
 ID_PATTERN = re.compile(r"\w[\w.-]*")
-_SOFTWARE = re.compile(r"[a-z]+:@?[^@=]+")
 ID_RULE = "an id may hold only letters, digits and . _ -"
 
 
@@ -60,47 +58,12 @@ def load_tree(path: str | os.PathLike[str] | None = None) -> Tree:
 
 def lint_tree(path: str | os.PathLike[str] | None) -> TreeLint:
     """Load the tree at `path`, or the curated one, and report its size and its warnings."""
+    from ambit_core.graph.tree_lint import tree_warnings  # Most commands never lint.
+
     tree = load_tree(path)
     actions = sum(len(capability.actions) for capability in tree.capabilities.values())
     source = os.path.abspath(os.path.expanduser(path or CURATED_TREE))
     return TreeLint(source, len(tree.capabilities), actions, tuple(tree_warnings(tree)))
-
-
-def tree_warnings(tree: Tree) -> Iterator[str]:
-    """Yield a message for each thing in the tree that is legal but probably a mistake."""
-    curated = _curated().capabilities
-    for capability in tree.capabilities.values():
-        key = _key(capability.id)
-        has_rule = capability.kinds or capability.software or capability.words
-        if capability.capstone and not capability.requires:
-            yield f"{key}: a capstone that requires nothing is always reached"
-        if capability.capstone and has_rule:
-            yield f"{key}: a capstone has no supplier, so kinds, software and words do nothing"
-        if capability.capstone and capability.combinations:
-            yield f"{key}: a capstone has no supplier, so combinations do nothing"
-        yield from (f"{key}.combinations: {each}" for each in _needless_combinations(capability))
-        is_suppliable = has_rule or capability.combinations or capability.id in curated
-        if not (capability.capstone or is_suppliable):
-            yield f"{key}: without kinds, software or words, only ambit.toml can supply it"
-        for software in capability.software:
-            if not _SOFTWARE.fullmatch(software):
-                yield f"{key}.software: {software!r} must be like npm:NAME, with no version"
-        taken = [alias for alias in capability.aliases if CAPABILITY + alias in tree.capabilities]
-        yield from (f"{key}.aliases: {alias!r} is the id of a capability" for alias in taken)
-        for need in capability.requires:
-            if tree.capabilities[need].era > capability.era:
-                yield f"{key}.requires: {need} belongs to a later era"
-
-
-def _needless_combinations(capability: Capability) -> Iterator[str]:
-    """Yield a message for each combination that has all the parts of another."""
-    for parts, other in permutations(capability.combinations, 2):
-        if set(other) <= set(parts):
-            yield f"{_written(parts)} adds nothing to {_written(other)}"
-
-
-def _written(parts: tuple[str, ...]) -> str:
-    return " + ".join(each.removeprefix(CAPABILITY) for each in parts)
 
 
 def tree_policy(*trees: Tree) -> Policy:
@@ -148,13 +111,13 @@ def _cycle_message(error: CycleError) -> str:
     """Describe a cycle by its capabilities, and blame a combination if it runs through one."""
     joined = next(filter(is_combination, error.cycle), None)
     if joined is None:
-        return f"{_key(error.cycle[0])}: {error}"
+        return f"{table_key(error.cycle[0])}: {error}"
     ring = [each for each in error.cycle[1:] if not is_combination(each)]
     owner = joined.removeprefix(COMBINATION).partition("/")[0]
-    return f"{_key(owner)}.combinations: {CycleError((*ring, ring[0]))}"
+    return f"{table_key(owner)}.combinations: {CycleError((*ring, ring[0]))}"
 
 
-def _key(capability: str) -> str:
+def table_key(capability: str) -> str:
     """Return the key of a capability's table in a tree file, for use in messages."""
     return f"capabilities.{capability.removeprefix(CAPABILITY)}"
 
@@ -165,7 +128,7 @@ def _tree_errors(capabilities: list[Capability], eras: tuple[str, ...]) -> Itera
     if not ids:
         yield "capabilities: the tree is empty"
     for capability in capabilities:
-        key = _key(capability.id)
+        key = table_key(capability.id)
         if capability.era < 1 or (eras and capability.era > len(eras)):
             yield f"{key}.era: must be from 1 to {len(eras) or 'the number of eras'}"
         if capability.minutes < 0:

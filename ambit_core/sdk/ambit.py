@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -12,6 +12,7 @@ from ambit_core._base.errors import AmbitError
 from ambit_core._base.files import StrPath
 from ambit_core._base.findings import Diagnosis
 from ambit_core._base.locations import IN_MEMORY
+from ambit_core.graph.model import flat_ids, id_tuple
 from ambit_core.graph.tree import Tree
 from ambit_core.graph.tree_file import TreeLint, lint_tree
 from ambit_core.runtimes.machine import Machine, this_machine
@@ -84,7 +85,7 @@ class Ambit(Answers, Permissions, Changes):
             AmbitError: The text is too long, cannot be parsed or lists no servers.
             UnknownIdError: A server is not a known one.
         """
-        machine = sdk.in_memory.machine_with(config, servers)
+        machine = sdk.in_memory.machine_with(config, id_tuple(servers))
         return cls(Workspace(machine, IN_MEMORY, is_sample=True))
 
     def close(self) -> None:
@@ -114,7 +115,7 @@ class Ambit(Answers, Permissions, Changes):
 
     def verify(
         self,
-        *names: str,
+        *names: str | Iterable[str],
         failing: bool = False,
         remote: bool = False,
         timeout: float | None = None,
@@ -143,10 +144,10 @@ class Ambit(Answers, Permissions, Changes):
             AmbitError: The repository's servers and checks do not match the digest, or `notify`
                 cannot be reached. In that case the next call with that address sends the news.
         """
-        options = checks.verify.CheckOptions(remote, timeout, progress)
+        ids, options = flat_ids(names), checks.verify.CheckOptions(remote, timeout, progress)
 
         def run(workspace: Workspace) -> checks.verify.Verification:
-            return checks.verify.verify(workspace, names, options, runtime=runtime, failing=failing)
+            return checks.verify.verify(workspace, ids, options, runtime=runtime, failing=failing)
 
         if trust is not None and notify is not None:
             raise AmbitError("A check by digest records nothing, so it has no news to notify of.")
@@ -159,7 +160,7 @@ class Ambit(Answers, Permissions, Changes):
 
     def weigh(
         self,
-        *names: str,
+        *names: str | Iterable[str],
         refresh: bool = False,
         probe: bool = True,
         remote: bool = False,
@@ -180,7 +181,7 @@ class Ambit(Answers, Permissions, Changes):
         """
         options = checks.verify.CheckOptions(remote, timeout, progress) if probe else None
         weights = checks.verify.weigh(
-            self._workspace, names, options, runtime=runtime, refresh=refresh
+            self._workspace, flat_ids(names), options, runtime=runtime, refresh=refresh
         )
         return ledger.setup_reports.weights_with_use(self._workspace, weights)
 
@@ -205,7 +206,7 @@ class Ambit(Answers, Permissions, Changes):
         return control.exposure.exposures(self._workspace, runtime)
 
     def changed_descriptions(
-        self, *names: str, runtime: str | None = None
+        self, *names: str | Iterable[str], runtime: str | None = None
     ) -> tuple[checks.records.ToolChangeEvent, ...]:
         """Return the tool descriptions that checks saw change, and that nobody has accepted.
 
@@ -213,7 +214,7 @@ class Ambit(Answers, Permissions, Changes):
             *names: The servers to ask about. The default is all of them.
             runtime: Narrows the answer to what this agent has.
         """
-        return checks.descriptions.changed_descriptions(self._workspace, names, runtime)
+        return checks.descriptions.changed_descriptions(self._workspace, flat_ids(names), runtime)
 
     def accept_descriptions(self, shown: Collection[checks.records.ToolChangeEvent]) -> None:
         """Accept exactly the descriptions that a person was shown, once they have agreed.

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 
 from ambit_core import control, ledger
-from ambit_core.graph.model import Graph
+from ambit_core.graph.model import Graph, flat_ids
 from ambit_core.graph.tree_file import load_tree
 from ambit_core.workspace import checks, reports
 from ambit_core.workspace.state import Workspace
@@ -16,7 +17,8 @@ class Answers:
     """The read-only questions of `Ambit`, which `Fleet.host` also answers for another host.
 
     Wherever a call takes the name of something, a full id, a bare id or a declared name
-    will do. A name or a runtime that matches nothing raises `UnknownIdError`.
+    will do, and a call that takes several also takes a list. A name or a runtime that matches
+    nothing raises `UnknownIdError`.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -82,7 +84,9 @@ class Answers:
         inputs = control.advice.ranking_inputs(self._workspace, view)
         return reports.steps.plan_goal(view, goal, simulated=simulate, inputs=inputs)
 
-    def impact(self, *names: str, runtime: str | None = None) -> reports.dependencies.Outage:
+    def impact(
+        self, *names: str | Iterable[str], runtime: str | None = None
+    ) -> reports.dependencies.Outage:
         """Return what stops, and what survives, if all of the named things go at once.
 
         Args:
@@ -92,7 +96,15 @@ class Answers:
         Raises:
             AmbitError: No name was given.
         """
-        return reports.dependencies.outage(self._workspace.view(runtime), names)
+        return reports.dependencies.outage(self._workspace.view(runtime), flat_ids(names))
+
+    def weak_points(self, *, runtime: str | None = None) -> reports.dependencies.WeakPoints:
+        """Rank what there is by how much falls with it, alone or with one or two others.
+
+        Args:
+            runtime: Narrows the answer to what this agent has.
+        """
+        return reports.dependencies.weak_points(self._workspace.view(runtime))
 
     def why(self, name: str, *, runtime: str | None = None) -> reports.dependencies.Why:
         """Explain what places, supplies or blocks something.
@@ -175,14 +187,16 @@ class Answers:
         """
         return self._workspace.view(runtime).graph
 
-    def check_history(self, *names: str, runtime: str | None = None) -> checks.records.CheckHistory:
+    def check_history(
+        self, *names: str | Iterable[str], runtime: str | None = None
+    ) -> checks.records.CheckHistory:
         """Return past checks and past changes to servers' tool lists, and run nothing.
 
         Args:
             *names: What to report on. The default is everything.
             runtime: Narrows the answer to what this agent has.
         """
-        return checks.records.check_history(self._workspace, names, runtime)
+        return checks.records.check_history(self._workspace, flat_ids(names), runtime)
 
     def history(
         self, since: str | datetime | None = None, until: str | datetime | None = None

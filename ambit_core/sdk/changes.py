@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from ambit_core import control
 from ambit_core._base.errors import AmbitError
 from ambit_core._base.files import StrPath
 from ambit_core.control import connect
+from ambit_core.graph.model import flat_ids
 from ambit_core.workspace import checks
 from ambit_core.workspace.state import Workspace
 
@@ -312,7 +313,7 @@ class Changes:
 
     def approve(
         self,
-        *ids: str,
+        *ids: str | Iterable[str],
         by: str | None = None,
         grant_for: str | timedelta | None = None,
         consent: control.approvals.ApprovalConsent | None = None,
@@ -329,10 +330,10 @@ class Changes:
         Raises:
             ProposalError: A proposal is in a state in which it cannot be approved.
         """
-        return control.approvals.approve(self._workspace, ids, by, grant_for, consent)
+        return control.approvals.approve(self._workspace, flat_ids(ids), by, grant_for, consent)
 
     def reject(
-        self, *ids: str, by: str | None = None, why: str = ""
+        self, *ids: str | Iterable[str], by: str | None = None, why: str = ""
     ) -> control.proposals.Proposals:
         """Turn proposals down, and void any approval of them.
 
@@ -344,7 +345,7 @@ class Changes:
         Raises:
             ProposalError: A proposal is in a state in which it cannot be rejected.
         """
-        return control.approvals.reject(self._workspace, ids, by, why)
+        return control.approvals.reject(self._workspace, flat_ids(ids), by, why)
 
     def apply(
         self,
@@ -423,7 +424,10 @@ class Changes:
 
         Raises:
             AmbitError: The command is empty, or the timeout is not positive.
+            TypeError: `argv` is one string, and not a list of words.
         """
+        if isinstance(argv, str):
+            raise TypeError("Give the command as a list of words, not one string.")
         order = control.execution.ExecRequest(argv, capability, adapter, break_glass, timeout)
         return control.execution.execute(self._real, order)
 

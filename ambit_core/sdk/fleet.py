@@ -8,7 +8,7 @@ import attrs
 from ambit_core._base.errors import AmbitError, UnknownIdError
 from ambit_core.control.other_hosts import OtherHostWorkspace, workspace_of
 from ambit_core.graph.impact import impact
-from ambit_core.graph.model import is_capability
+from ambit_core.graph.model import flat_ids, is_capability
 from ambit_core.sdk.answers import Answers
 from ambit_core.store import hosts as stored
 from ambit_core.store.inventories import known_ids
@@ -135,7 +135,7 @@ class Fleet:
         """
         return Answers(workspace_of(self._workspace, name))
 
-    def impact(self, *names: str) -> FleetOutage:
+    def impact(self, *names: str | Iterable[str]) -> FleetOutage:
         """Return what stops on which hosts and projects if all of the named things go at once.
 
         Args:
@@ -145,9 +145,9 @@ class Fleet:
             UnknownIdError: A name matches nothing on any host, or more than one thing.
         """
         workspace = self._workspace
-        if not names:
+        if not (wanted := flat_ids(names)):
             raise AmbitError("Name at least one thing to take away.")
-        ids = tuple(dict.fromkeys(_resolve(workspace, name) for name in names))
+        ids = tuple(dict.fromkeys(_resolve(workspace, name) for name in wanted))
         # The store keeps a variable apart from the literal that has its value here.
         aliases = workspace.load().view.inventory.aliases
         ids += tuple(old for old, new in aliases.items() if new in ids)

@@ -6,7 +6,7 @@ It lives above that package because its approvals are audited by `control`.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -38,6 +38,7 @@ from ambit_core.context.proposals import (
 )
 from ambit_core.context.results import Compiled, ContentMode, Request, Tagger
 from ambit_core.context.store import GuidelineStore
+from ambit_core.graph.model import flat_ids
 
 
 class Guidelines:
@@ -80,7 +81,8 @@ class Guidelines:
         """
         root = Path(project or _project_here()).resolve()
         store = GuidelineStore(root, Path(db).absolute() if db else None)
-        return cls(store, [Path(each).absolute() for each in templates], tagger)
+        folders = [templates] if isinstance(templates, str | os.PathLike) else templates
+        return cls(store, [Path(each).absolute() for each in folders], tagger)
 
     def close(self) -> None:
         """Close the guideline database. A later call opens it again."""
@@ -183,7 +185,7 @@ class Guidelines:
         return rule_reports.applicable_rules(self.root, file)
 
     def explain(
-        self, file: str, *doc_ids: str, command: str | None = None
+        self, file: str, *doc_ids: str | Iterable[str], command: str | None = None
     ) -> reports.GuidelineExplanation:
         """Explain why each document applies to a file, or why it does not.
 
@@ -198,9 +200,9 @@ class Guidelines:
         """
         self._store.require_knowledge()
         [file] = self._compiles.normalised([file])
-        return reports.explain(self._compiles.resolver(), file, doc_ids, command)
+        return reports.explain(self._compiles.resolver(), file, flat_ids(doc_ids), command)
 
-    def documents(self, *doc_ids: str) -> reports.DocumentList:
+    def documents(self, *doc_ids: str | Iterable[str]) -> reports.DocumentList:
         """List the approved documents, each with the edges and tags that lead to it.
 
         Args:
@@ -211,7 +213,7 @@ class Guidelines:
             UnknownIdError: One of `doc_ids` is not an approved document.
         """
         knowledge = self._store.require_knowledge()
-        named = [document_named(knowledge, each) for each in doc_ids]
+        named = [document_named(knowledge, each) for each in flat_ids(doc_ids)]
         return reports.list_documents(knowledge, named)
 
     def drawing(self, file: str | None = None) -> reports.GuidelineMap:
@@ -267,7 +269,9 @@ class Guidelines:
         """
         return edits.unlink(self._store, doc_id, sources)
 
-    def layer(self, name: str, *patterns: str, remove: bool = False) -> edits.ProposedBundle:
+    def layer(
+        self, name: str, *patterns: str | Iterable[str], remove: bool = False
+    ) -> edits.ProposedBundle:
         """Draft rules that put files in a layer, or the removal of such rules.
 
         Args:
@@ -279,7 +283,7 @@ class Guidelines:
             GuidelineError: There is nothing to change, a pattern could match no file, or the
                 project has no guidelines yet.
         """
-        return edits.set_layer(self._store, name, patterns, remove=remove)
+        return edits.set_layer(self._store, name, flat_ids(patterns), remove=remove)
 
     def deprecate(self, doc_id: str, *, replaced_by: str | None = None) -> edits.ProposedBundle:
         """Draft the retirement of a document.

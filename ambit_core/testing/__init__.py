@@ -1,4 +1,4 @@
-"""Hypothesis strategies for trees and setups, and laws to run against your own tree."""
+"""Exact assertions about your own tree, laws to try on it, and Hypothesis strategies."""
 
 from ambit_core._base.errors import how_to_install
 
@@ -9,7 +9,24 @@ except ModuleNotFoundError as error:
         f"ambit_core.testing needs Hypothesis. {how_to_install('testing')}"
     ) from error
 
-from ambit_core.testing.laws import LAWS, check_laws
+from ambit_core.testing.assertions import (
+    assert_lint_clean,
+    assert_needs,
+    assert_never_autonomous,
+    assert_no_single_point,
+)
+from ambit_core.testing.laws import LAWS
 from ambit_core.testing.strategies import Scenario, setups, trees
+from ambit_core.testing.trials import check_laws
 
-__all__ = ["LAWS", "Scenario", "check_laws", "setups", "trees"]
+__all__ = [
+    "LAWS",
+    "Scenario",
+    "assert_lint_clean",
+    "assert_needs",
+    "assert_never_autonomous",
+    "assert_no_single_point",
+    "check_laws",
+    "setups",
+    "trees",
+]

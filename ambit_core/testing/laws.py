@@ -1,17 +1,15 @@
 """Laws that must hold for every setup on any tree. Each takes a `Scenario` and asserts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import pairwise
 
 import attrs
-from hypothesis import HealthCheck, given, settings
 
 from ambit_core.graph.impact import impact, single_points
 from ambit_core.graph.model import Graph
 from ambit_core.graph.plans import plan, rank
 from ambit_core.graph.reach import reach, simulate
-from ambit_core.graph.tree import Tree
-from ambit_core.testing.strategies import Scenario, setups
+from ambit_core.testing.strategies import Scenario
 
 Law = Callable[[Scenario], None]
 
@@ -82,34 +80,3 @@ LAWS: tuple[Law, ...] = (
     next_steps_are_down_and_unblocked,
 )
 """The laws that `check_laws` tries by default. Add your own to them to test a custom tree."""
-
-
-def check_laws(
-    tree: Tree | None = None, laws: Iterable[Law] = LAWS, *, examples: int = 100
-) -> None:
-    """Try laws on generated setups. The setups are the same on every run.
-
-    Args:
-        tree: The tree to put the setups on. By default, trees are generated too.
-        laws: Functions that take a `Scenario` and assert something about it.
-        examples: How many setups to try.
-
-    Raises:
-        AssertionError: A law does not hold. The error shows the smallest setup that breaks it.
-    """
-    chosen = tuple(laws)
-
-    @given(setups(tree))
-    @settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-    )
-    def laws_hold(setup: Scenario) -> None:
-        for law in chosen:
-            law(setup)
-
-    laws_hold()

@@ -18,6 +18,7 @@ from tests.benchmarks import (
 
 BENCHMARKS = [
     graph.points,
+    graph.cuts,
     graph.traversal,
     commands.status,
     commands.doctor,

@@ -1,10 +1,12 @@
 """The pure library on large generated graphs."""
 
+import math
 import random
 
 import networkx
 
-from ambit_core import Graph, Node, impact, reach, single_points
+from ambit_core import Graph, Node, cut_sets, impact, reach, single_points
+from ambit_core.graph.model import walk
 from tests.benchmarks.harness import Figure, against, interleaved
 
 ROOT = "runtime:root"
@@ -44,6 +46,32 @@ def points():
     naive = sampled * len(graph) / len(sample)
     detail = f"{against(ours, naive)}; {sum(map(len, answer.values())):,} pairs"
     yield Figure("single points, times faster than trying each", naive / ours, ">=", 100, detail)
+
+
+def cuts():
+    """Time the slowest node of the last layer, against trying only the sets that it rests on."""
+    graph = layered_graph(1_000)
+    last = [each for each in graph if each.startswith(f"combo:{LAYERS - 1}-")]
+    times = interleaved(1, *(lambda each=each: cut_sets(graph, each) for each in last))
+    node = max(zip(times, last, strict=True))[1]
+    answer = set(cut_sets(graph, node))
+    upstream = walk([node], lambda each: graph[each].requires + graph[each].suppliers)[1:]
+    # A sensible search would not try a set that holds a single point.
+    candidates = [each for each in upstream if frozenset([each]) not in answer]
+    rng, part = random.Random(0), Graph(graph[each] for each in (node, *upstream))
+    sample = [frozenset(rng.sample(candidates, 3)) for _ in range(2_000)]
+    for tried in sample:
+        assert (node not in reach(part, failed=tried)) == any(cut <= tried for cut in answer)
+    for cut in rng.sample(sorted(answer, key=sorted), min(len(answer), 500)):
+        assert node not in reach(part, failed=cut)
+        assert all(node in reach(part, failed=cut - {each}) for each in cut)
+    ours, sampled = interleaved(
+        7, lambda: cut_sets(graph, node), lambda: [reach(part, failed=each) for each in sample]
+    )
+    sets = len(upstream) + math.comb(len(candidates), 2) + math.comb(len(candidates), 3)
+    naive = sampled * sets / len(sample)
+    detail = f"{against(ours, naive)}; {len(answer):,} cut sets among {sets:,}"
+    yield Figure("cut sets, times faster than trying each", naive / ours, ">=", 100, detail)
 
 
 def traversal():

@@ -94,7 +94,7 @@ def test_a_miss_exits_1_and_a_usage_error_exits_2(run, ask):
     assert "combo:" in run("goal", "hostng", code=1).stderr
     assert "status" in run("stats", code=2).stderr
     assert "cursor" in run("status", "--runtime", "curser", code=2).stderr
-    run("impact", code=2)
+    run("impact", "--all-hosts", code=2)
     run("next", "0", code=2)
     run("--runtime", "codex", "scan", code=2)
 
@@ -113,6 +113,16 @@ def test_help_explains_commands_and_terms(run):
     assert all(f"Usage: ambit {name}" in everything for name in cli.commands)
     assert all(term in everything for term in TERMS)
     assert run("--version").stdout.startswith("ambit, version ")
+
+
+def test_impact_and_why_show_what_falls_together(run, ask):
+    ranking = run("impact", "--demo").stdout
+    assert ranking.startswith("The most falls with runtime:claude-code: 7 capabilities.")
+    assert "Lost together\n  runtime:claude-code + runtime:cursor" in ranking
+    assert ask("impact", "--demo")["alone"][1]["ids"] == ["credential:github-token"]
+    after = run("impact", "claude-code", "--demo").stdout
+    assert "One more loss would then take\n  runtime:cursor" in after
+    assert "together\n  mcp:github + mcp:github-" in run("why", "version-control", "--demo").stdout
 
 
 def test_tree_lint_reports_errors_and_oddities(home, run, ask, monkeypatch):
@@ -140,7 +150,7 @@ def test_a_name_stays_text_in_the_terminal_and_in_drawings(home, run, ask):
     assert all(line.count('"') % 2 == 0 for line in unescaped.splitlines())
     assert "evil" not in "".join(unescaped.split('"')[::2])
     mermaid = run("graph", "export", "--format", "mermaid").stdout
-    assert "x#34;#93;#59; evil -#62; y" in mermaid
+    assert "x#34;#93;#59;#32;evil#32;#45;#62;#32;y" in mermaid
 
 
 def test_every_exported_edge_joins_exported_nodes(ask):

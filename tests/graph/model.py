@@ -46,6 +46,21 @@ def single_points(nodes, failed=()):
     }
 
 
+def cut_sets(nodes, goal, size, failed=(), among=None):
+    """Try every set of other nodes, the smallest first."""
+    others = sorted(n.id for n in nodes if n.id != goal and (among is None or n.id in among))
+    found = []
+    for count in range(1, size + 1):
+        for tried in map(frozenset, combinations(others, count)):
+            if not any(cut < tried for cut in found) and goal not in up(nodes, {*failed, *tried}):
+                found.append(tried)
+    return found
+
+
+def capabilities(nodes):
+    return [n.id for n in nodes if n.id.startswith("combo:")] or [n.id for n in nodes]
+
+
 def fewest_minutes(nodes, goal, failed=()):
     """Try every set of steps."""
     steps = [node for node in nodes if node.minutes is not None]
@@ -62,7 +77,7 @@ def next_steps(nodes, found):
     return {
         node.id
         for node in nodes
-        if node.id.startswith("combo:")
+        if node.id in capabilities(nodes)
         and node.id not in found
         and all(need in found for need in node.requires)
     }

@@ -3,6 +3,7 @@
 from functools import cache
 from itertools import pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -106,6 +107,7 @@ def test_simulation(world):
     assert set(unlock.opened) == model.next_steps(nodes, after) - model.next_steps(nodes, before)
 
 
+@pytest.mark.filterwarnings("ignore:No node has `minutes`")
 @given(WORLDS)
 def test_ranking_covers_every_next_step_and_orders_by_gain_per_hour(world):
     nodes, failed, _ = world
@@ -116,7 +118,7 @@ def test_ranking_covers_every_next_step_and_orders_by_gain_per_hour(world):
     rates, covered = [], set()
     for candidate in ranked:
         after = model.up(nodes, failed, {step.id for step in candidate.plan.steps})
-        gained = {each for each in after - before if each.startswith("combo:")}
+        gained = {each for each in after - before if each in model.capabilities(nodes)}
         opened = model.next_steps(nodes, after) - ready
         assert {candidate.id, *candidate.unlocks} == gained
         rates.append((len(gained) + len(opened)) * 60 / max(candidate.plan.minutes, 5))
@@ -140,7 +142,7 @@ def test_near_misses(world):
         if not missing[node.id] and up.isdisjoint(node.suppliers):
             joined = [each for each in node.suppliers if each.startswith("combination:")]
             ways = [missing[each] for each in joined if len(set(by_id[each].requires) - up) == 1]
-        near = [ids for ids in ways if 1 <= len(ids) <= 2 and node.id.startswith("combo:")]
+        near = [ids for ids in ways if 1 <= len(ids) <= 2 and node.id in model.capabilities(nodes)]
         nearest = [ids for ids in near if len(ids) == min(map(len, near))]
         assert found.get(node.id) in (nearest or [None])
 
@@ -148,7 +150,7 @@ def test_near_misses(world):
 @given(WORLDS)
 def test_keystones(world):
     nodes, _, _ = world
-    capabilities = [node.id for node in nodes if node.id.startswith("combo:")]
+    capabilities = model.capabilities(nodes)
     rests_on = [model.upstream(nodes, c, lambda n: n.requires + n.suppliers) for c in capabilities]
     counts = {each: sum(each in sources for sources in rests_on) for each in capabilities}
     found = {keystone.id: keystone.dependants for keystone in keystones(Graph(nodes))}

@@ -2,7 +2,7 @@ import pytest
 
 from ambit_core import Capability, ConfigError, Provider, UnknownIdError, load_tree, reach
 from ambit_core.graph.goals import read_goal
-from ambit_core.graph.tree_file import tree_warnings
+from ambit_core.graph.tree_lint import tree_warnings
 from tests.support import write
 
 TREE = load_tree()

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from ambit_core import Ambit, Capability, GraphError, Tree, load_tree
-from ambit_core.graph.tree_file import tree_warnings
+from ambit_core.graph.tree_lint import tree_warnings
 from tests.support import configure, ids, npx, stdio_server, write
 
 JOINED = "combination:retrieval/vector-store+embeddings"

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import filterfalse
 from typing import Literal
 
 import attrs
 
-from ambit_core._base.errors import AmbitError, UnknownIdError
+from ambit_core._base.errors import AmbitError, GraphError, UnknownIdError
 from ambit_core._base.evidence import Depth, Lifecycle
 from ambit_core._base.findings import Finding, name_list
 from ambit_core._base.inventory import Declaration, Scope
@@ -18,6 +20,9 @@ from ambit_core.workspace.reports.status import FailedCheck, failed_checks, need
 from ambit_core.workspace.reports.steps import way_to
 from ambit_core.workspace.views.view import View
 
+_CUT_SIZE = 3
+_MOST_CUTS = 200
+
 
 @attrs.frozen
 class StoppedNode:
@@ -27,6 +32,29 @@ class StoppedNode:
     name: str
     via: tuple[str, ...]
     """The chain of ids that leads from a removed node to this one, both included."""
+
+
+@attrs.frozen
+class WeakPoint:
+    """One node, or a few together, whose loss would take other things down."""
+
+    ids: tuple[str, ...]
+    capabilities: tuple[str, ...]
+    """The ids of the capabilities that would go down, and would survive any smaller loss."""
+    entries: tuple[str, ...] = ()
+    """For one node alone, the ids of the servers and other entries that would go down with it."""
+
+
+@attrs.frozen
+class WeakPoints:
+    """What a setup would miss the most."""
+
+    alone: tuple[WeakPoint, ...]
+    """Each node that takes a capability or an entry with it, those that take the most first."""
+    together: tuple[WeakPoint, ...]
+    """The pairs, and then the threes, that take down a capability which survives any fewer."""
+    not_searched: tuple[str, ...]
+    """The ids of the capabilities that have too many pairs or threes to list them all."""
 
 
 @attrs.frozen
@@ -43,6 +71,8 @@ class Outage:
     """The number of actions among `stops`."""
     already_down: tuple[str, ...]
     """The ids in `removed` that were not usable to begin with."""
+    exposed: tuple[WeakPoint, ...] = attrs.field(default=(), kw_only=True)
+    """The nodes that would then be single points of capabilities which now survive their loss."""
 
 
 @attrs.frozen
@@ -194,6 +224,10 @@ class Why:
     """What was changed in it since it last passed a check, such as "the arguments"."""
     combines_into: tuple[RelatedNode, ...] = attrs.field(default=(), kw_only=True)
     """The capabilities that it can supply with others. `up` says whether all the parts are."""
+    cut_sets: tuple[tuple[str, ...], ...] = attrs.field(default=(), kw_only=True)
+    """The minimal pairs and threes of nodes whose loss together would take it down."""
+    cut_size: int = attrs.field(default=_CUT_SIZE, kw_only=True)
+    """The size up to which `cut_sets` is complete. It is below 3 if there are over 200 sets."""
 
 
 def outage(view: View, names: Sequence[str]) -> Outage:
@@ -217,7 +251,71 @@ def outage(view: View, names: Sequence[str]) -> Outage:
         survives=found.survives,
         actions_lost=sum(loss.id.startswith(ACTION) for loss in found.stops),
         already_down=tuple(each for each in removed if each not in view.usable),
+        exposed=_exposed(view, removed) if found.survives else (),
     )
+
+
+def _exposed(view: View, removed: Sequence[str]) -> tuple[WeakPoint, ...]:
+    before = single_points(view.graph, failed=view.failed)
+    after = single_points(view.graph, failed=view.failed.union(removed))
+    falls: dict[tuple[str, ...], list[str]] = {}
+    for capability in filter(is_capability, after):
+        for cause in view.causes_among(after[capability] - before[capability]):
+            falls.setdefault((cause,), []).append(capability)
+    return _worst_first(WeakPoint(ids, tuple(lost)) for ids, lost in falls.items())
+
+
+def weak_points(view: View) -> WeakPoints:
+    """Rank the nodes by what falls with each, and find the pairs and threes that do harm."""
+    points = single_points(view.graph, failed=view.failed)
+    falls: dict[str, list[str]] = {}
+    for node_id in (each for each in points if each in view.entries or is_capability(each)):
+        for cause in view.causes_among(points[node_id]):
+            falls.setdefault(cause, []).append(node_id)
+    alone = (
+        WeakPoint(
+            (cause,), tuple(filter(is_capability, lost)), tuple(filterfalse(is_capability, lost))
+        )
+        for cause, lost in falls.items()
+    )
+    cut_by: dict[tuple[str, ...], list[str]] = {}
+    not_searched = []
+    for capability in filter(is_capability, points):
+        cuts, size = _cut_sets(view, capability, points[capability])
+        for cut in cuts:
+            cut_by.setdefault(cut, []).append(capability)
+        if size < _CUT_SIZE:
+            not_searched.append(capability)
+    together = (WeakPoint(ids, tuple(lost)) for ids, lost in cut_by.items())
+    return WeakPoints(_worst_first(alone), _worst_first(together), tuple(not_searched))
+
+
+def _worst_first(points: Iterable[WeakPoint]) -> tuple[WeakPoint, ...]:
+    def order(point: WeakPoint) -> tuple[int, int, int, tuple[str, ...]]:
+        return len(point.ids), -len(point.capabilities), -len(point.entries), point.ids
+
+    return tuple(sorted(points, key=order))
+
+
+def _cut_sets(
+    view: View, node_id: str, points: frozenset[str]
+) -> tuple[tuple[tuple[str, ...], ...], int]:
+    """Return a node's cuts of two or more, with the size up to which they are few enough to list.
+
+    Declarations and combinations are left out, as entries, runtimes and parts say the same.
+    """
+    from ambit_core.graph.cuts import cut_sets  # Most reports never need it.
+
+    if node_id not in view.usable:
+        return (), _CUT_SIZE
+    among = view.causes_among(view.usable - points)
+    for size in range(_CUT_SIZE, 1, -1):
+        with suppress(GraphError):
+            cuts = cut_sets(
+                view.graph, node_id, size, failed=view.failed, among=among, limit=_MOST_CUTS
+            )
+            return tuple(tuple(sorted(cut)) for cut in cuts), size
+    return (), 1
 
 
 def credentials(view: View) -> Credentials:
@@ -267,6 +365,7 @@ def why(health: Health, name: str) -> Why:
     supplies = [_supply(view, node.id, d.id, d.id) for d in dependants if node.id in d.suppliers]
     joined = [each.id for each in dependants if is_combination(each.id)]
     points = single_points(view.graph, failed=view.failed).get(node.id, frozenset())
+    cuts, cut_size = _cut_sets(view, node.id, points)
     needs = (*node.requires, *(i for each in declarations for i in view.credentials_of(each)))
     runtimes = tuple(each for each, alone in view.by_runtime.items() if node.id in alone)
     causes = health.causes_of(node.id)
@@ -298,6 +397,8 @@ def why(health: Health, name: str) -> Why:
         ),
         combines_into=tuple(_combined(view, each, node.id) for each in joined),
         single_points=tuple(view.causes_among(points)),
+        cut_sets=cuts,
+        cut_size=cut_size,
         runtimes=runtimes,
         changed=health.changed([node.id, *(each.id for each in declarations)]),
         by_runtime=tuple(_state_in(health, each, node.id) for each in runtimes),

@@ -9,7 +9,7 @@ from ambit_core._base.evidence import Depth
 from ambit_core._base.findings import AffectedServer, Finding, name_list, worst_first
 from ambit_core._base.inventory import Declaration
 from ambit_core.graph.model import Graph, is_capability, is_combination, walk
-from ambit_core.graph.reach import reach
+from ambit_core.graph.reach import up_ids
 from ambit_core.runtimes.liveness import RuntimeGate
 from ambit_core.workspace.views.entries import runtime_name
 from ambit_core.workspace.views.evidence import Check
@@ -77,7 +77,7 @@ class Health:
     def working(self) -> frozenset[str]:
         """Return the ids of the nodes that are up without the broken ones."""
         view = self.view
-        return view.usable if self.broken == view.failed else reach(view.graph, failed=self.broken)
+        return view.usable if self.broken == view.failed else up_ids(view.graph, failed=self.broken)
 
     @cached_property
     def _working_by_runtime(self) -> Mapping[str, frozenset[str]]:

@@ -3,12 +3,12 @@
 The servers that have no place on the tree are reported here too.
 """
 
-import re
 from typing import Literal
 
 import attrs
 
 from ambit_core._base.evidence import Depth
+from ambit_core.graph import formats
 from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.impact import Keystone, keystones
 from ambit_core.graph.model import is_combination, kind_of
@@ -16,10 +16,6 @@ from ambit_core.graph.plans import NearMiss, near_misses
 from ambit_core.graph.tree import Capability
 from ambit_core.workspace.reports.status import needs_several_runtimes
 from ambit_core.workspace.views.view import State, View
-
-_FILL = {"reached": "#c6f0d0", "failing": "#ffc9c9", "next": "#fff3bf", "blocked": "#e9ecef"}
-_DOT_LINE = {"requires": "bold", "supplies": "solid", "follows": "dotted"}
-_MERMAID_LINE = {"requires": "==>", "supplies": "-->", "follows": "-.->"}
 
 
 @attrs.frozen
@@ -121,33 +117,15 @@ class GraphExport:
 
     def to_dot(self) -> str:
         """Return the graph in Graphviz's DOT language, with nodes coloured by state."""
-        lines = ["digraph ambit {", "  rankdir=LR;", '  node [shape=box, style="rounded,filled"];']
-        lines += [
-            f'  {_dot(node.id)} [label={_dot(_label(node))}, fillcolor="{_FILL[node.state]}"];'
-            for node in self.nodes
-        ]
-        lines += [
-            f"  {_dot(edge.source)} -> {_dot(edge.target)} [style={_DOT_LINE[edge.kind]}];"
-            for edge in self.edges
-        ]
-        return "\n".join([*lines, "}", ""])
+        return formats.dot(map(_box, self.nodes), map(_edge, self.edges))
 
     def to_mermaid(self) -> str:
         """Return the graph as a Mermaid flowchart, with nodes coloured by state.
 
         Actions are left out, as they would take the chart over Mermaid's limit of 500 edges.
         """
-        nodes = [node for node in self.nodes if node.kind != "act"]
-        keys = {node.id: f"n{index}" for index, node in enumerate(nodes)}
-        lines = ["flowchart LR"]
-        lines += [f'  {keys[node.id]}["{_mermaid(_label(node))}"]:::{node.state}' for node in nodes]
-        lines += [
-            f"  {keys[edge.source]} {_MERMAID_LINE[edge.kind]} {keys[edge.target]}"
-            for edge in self.edges
-            if edge.source in keys and edge.target in keys
-        ]
-        lines += [f"  classDef {state} fill:{fill},color:#000" for state, fill in _FILL.items()]
-        return "\n".join([*lines, ""])
+        boxes = (_box(node) for node in self.nodes if node.kind != "act")
+        return formats.mermaid(boxes, map(_edge, self.edges))
 
 
 def outline(view: View) -> Outline:
@@ -196,11 +174,7 @@ def export(view: View) -> GraphExport:
     """List every node and edge of a view's graph."""
     graph = view.graph
     nodes = (ExportedNode(i, kind_of(i), graph[i].name, _state(view, i)) for i in graph)
-    edges: list[ExportedEdge] = []
-    for node in graph.values():
-        edges += [ExportedEdge(source, node.id, "requires") for source in node.requires]
-        edges += [ExportedEdge(source, node.id, "supplies") for source in node.suppliers]
-        edges += [ExportedEdge(source, node.id, "follows") for source in node.follows]
+    edges = (ExportedEdge(each.source, each.target, each.kind) for each in formats.edges(graph))
     return GraphExport(tuple(nodes), tuple(edges))
 
 
@@ -210,17 +184,10 @@ def _state(view: View, node_id: str) -> State:
     return "blocked" if state == "next" and node_id not in view.tree.capabilities else state
 
 
-def _label(node: ExportedNode) -> str:
-    text = node.name if node.kind in ("combo", "combination", "decl") else node.id
-    return "".join(character if character.isprintable() else " " for character in text)
+def _box(node: ExportedNode) -> formats.Box:
+    label = node.name if node.kind in ("combo", "combination", "decl") else node.id
+    return formats.Box(node.id, label, node.state)
 
 
-def _dot(text: str) -> str:
-    """Quote text as a DOT string."""
-    escaped = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return '"' + re.sub(r'(["\\])', r"\\\1", escaped) + '"'
-
-
-def _mermaid(text: str) -> str:
-    """Escape text for use inside a Mermaid label."""
-    return re.sub(r"[^\w :./@-]", lambda match: f"#{ord(match[0])};", text)
+def _edge(edge: ExportedEdge) -> formats.Edge:
+    return formats.Edge(edge.source, edge.target, edge.kind)

@@ -15,7 +15,7 @@ from ambit_core._base.findings import Finding
 from ambit_core._base.inventory import Declaration, Inventory, Problem
 from ambit_core.graph.ambit_toml import AmbitToml, TomlTables
 from ambit_core.graph.model import ACTION, Graph, Node, is_capability, is_combination, kind_of, walk
-from ambit_core.graph.reach import reach
+from ambit_core.graph.reach import up_ids
 from ambit_core.graph.tree import REPAIR_MINUTES, Tree, capability_id
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.workspace.views.credentials import (
@@ -78,12 +78,12 @@ class View:
     @cached_property
     def reached(self) -> frozenset[str]:
         """Return the ids of the nodes that are up, judging by configuration alone."""
-        return reach(self.graph)
+        return up_ids(self.graph)
 
     @cached_property
     def usable(self) -> frozenset[str]:
         """Return the ids of the nodes that are up when the `failed` ones count as down."""
-        return reach(self.graph, failed=self.failed) if self.failed else self.reached
+        return up_ids(self.graph, failed=self.failed) if self.failed else self.reached
 
     @cached_property
     def checks(self) -> Mapping[str, Check]:
@@ -209,7 +209,7 @@ class View:
         """Return the ids of the nodes that are up in one runtime, without the `failed` ones."""
         unread = (entry.id for entry in self.entries.values() if _no_runtime_reads(entry))
         others = (f"runtime:{each}" for each in self.runtimes if each != runtime)
-        return reach(self.graph, failed={*failed, *unread, *others})
+        return up_ids(self.graph, failed={*failed, *unread, *others})
 
     def resolve(self, name: str) -> str:
         """Return the one id that `name` means, or raise `UnknownIdError`."""
@@ -364,7 +364,8 @@ def _build_graph(view: View) -> Graph:
         if not node_id.startswith(ACTION):
             nodes[node_id] = Node(node_id, minutes=REPAIR_MINUTES, name=name)
         elif node_id not in nodes:
-            nodes[node_id] = Node(node_id, suppliers=suppliers[node_id], name=name)
+            people = suppliers[node_id]
+            nodes[node_id] = Node(node_id, (), people, needs_supplier=bool(people), name=name)
     _add_edges(nodes, overlay.requires, "requires")
     _add_edges(nodes, overlay.follows, "follows")
     try:
