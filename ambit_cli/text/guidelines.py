@@ -154,7 +154,12 @@ def render_coverage(report: results.GuidelineCoverage) -> Lines:
     yield from text_section("Patterns that match no file", patterns)
     documents = comma_list(report.unreachable, _GAPS_SHOWN)
     yield from text_section("Documents that nothing leads to", documents)
-    if report.gaps:
+    if report.rule_gaps:
+        yield heading("Gaps in the rule files")
+    for gap in report.rule_gaps:
+        yield wrapped(gap.message, first=notice("! "))
+        yield dim(wrapped(f"Fix: {gap.fix}"))
+    if report.gaps and report.knowledge_version:
         folder = report.gaps[0].path
         yield _suggest_aegis("link", "DOC_ID", "--path", "*" if folder == "." else f"{folder}/**")
 
@@ -328,7 +333,10 @@ def render_diagnosis(diagnosis: results.GuidelineDiagnosis) -> Lines:
     for problem in diagnosis.problems:
         yield f"\n{bad(problem.summary)}"
         yield wrapped(problem.remedy)
-    if not diagnosis.problems:
+    if gaps := len(diagnosis.rule_gaps):
+        yield "\n" + notice(f"The rule files have {count(gaps, 'gap')}.")
+        yield wrapped("Run `aegis coverage` to see where.")
+    elif not diagnosis.problems:
         yield f"\n{good('Nothing needs attention.')}"
 
 

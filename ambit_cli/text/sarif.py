@@ -35,6 +35,9 @@ _TITLES = {
     "cut-off": "An instruction file is longer than its runtime reads",
     "session": "A server is likely to break a session",
     "unpinned": "A package or image has no exact version",
+    "unused-rule": "A rule file applies to no file",
+    "dead-pointer": "A rule file points to a file that is gone",
+    "unshared-rule": "Only one of the team's runtimes loads a rule file",
 }
 
 

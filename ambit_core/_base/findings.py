@@ -28,6 +28,9 @@ FindingKind = Literal[
     "session",
     "config",
     "unpinned",
+    "unused-rule",
+    "dead-pointer",
+    "unshared-rule",
 ]
 Severity = Literal["error", "warning", "note"]
 KINDS: dict[FindingKind, Severity] = {
@@ -50,6 +53,9 @@ KINDS: dict[FindingKind, Severity] = {
     "session": "warning",
     "config": "warning",
     "unpinned": "warning",
+    "unused-rule": "warning",
+    "dead-pointer": "warning",
+    "unshared-rule": "note",
 }
 """Each kind of finding with its usual severity, in the order in which they are listed."""
 

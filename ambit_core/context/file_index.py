@@ -39,6 +39,15 @@ class FileIndex:
         candidates |= {each: None for each in (pattern, normalised(pattern)) if each in self._files}
         return (file for file in candidates if is_match(pattern, file))
 
+    def under(self, folder: str) -> Iterator[str]:
+        """Yield each file in a folder, which ends in a slash or is empty for the root."""
+        lists = [self._by_name.get(name, []) for name in folder.split("/")[:-1]]
+        return (
+            file
+            for file in (min(lists, key=len) if lists else self._files)
+            if file.startswith(folder)
+        )
+
     def ending_in(self, path: str) -> bool:
         """Return whether some file or folder has a path that ends in these whole names."""
         holders = min((self._by_name.get(name, ()) for name in path.split("/")), key=len)

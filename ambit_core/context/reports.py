@@ -7,6 +7,7 @@ from graphlib import TopologicalSorter
 
 import attrs
 
+from ambit_core._base.findings import Finding, worst_first
 from ambit_core._base.knowledge import Document, Edge, Knowledge
 from ambit_core.context.changes import document_named, documents_of
 from ambit_core.context.compiler import Resolver
@@ -205,7 +206,7 @@ class FolderCoverage:
     """The folder, at most two levels deep. Files in deeper folders count towards it."""
     files: int
     covered: int
-    """The number of its files that at least one document applies to."""
+    """The number of its files that at least one document or rule file applies to."""
 
 
 @attrs.frozen
@@ -214,13 +215,17 @@ class GuidelineCoverage:
 
     files: int
     covered: int
-    """The number of files that at least one document applies to."""
+    """The number of files that at least one document or rule file applies to."""
     gaps: tuple[FolderCoverage, ...]
     """The folders that hold files without a guideline, those with the most first."""
     unused_patterns: tuple[str, ...]
     """The patterns of edges and layer rules that match no file."""
     unreachable: tuple[str, ...]
     """The ids of the documents that no file, command or tag leads to."""
+    rule_gaps: tuple[Finding, ...] = ()
+    """The rule files that match no file, point to a missing one, or reach only one runtime."""
+    knowledge_version: int = 0
+    """The version of the approved guidelines, or 0 if the project has only rule files."""
 
 
 def list_documents(knowledge: Knowledge, named: Sequence[Document] = ()) -> DocumentList:
@@ -257,8 +262,13 @@ def list_documents(knowledge: Knowledge, named: Sequence[Document] = ()) -> Docu
     )
 
 
-def measure_coverage(resolver: Resolver, files: Collection[str]) -> GuidelineCoverage:
-    """Compare the guidelines with a project's `files`."""
+def measure_coverage(
+    resolver: Resolver,
+    files: Collection[str],
+    with_rule: Collection[str],
+    rule_gaps: Iterable[Finding],
+) -> GuidelineCoverage:
+    """Compare the guidelines with a project's `files`, of which `with_rule` have a rule file."""
     knowledge, routes = resolver.knowledge, resolver.routes
     everything, covered = Counter[str](), Counter[str]()
     used = {edge for edges in routes.commands.values() for edge in edges}
@@ -267,7 +277,7 @@ def measure_coverage(resolver: Resolver, files: Collection[str]) -> GuidelineCov
     linked = [edge for edges in routes.paths.values() for edge in edges]
     used.update(edge for edge in linked if matching(edge.source_value))
     patterns = {edge.source_value for edge in linked}
-    with_edge = {file for pattern in patterns for file in matching(pattern)}
+    with_edge = {file for pattern in patterns for file in matching(pattern)}.union(with_rule)
     layers: dict[str, str] = {}
     for rule in sorted(knowledge.layer_rules.values(), key=precedence, reverse=True):
         layers |= dict.fromkeys(matching(rule.path_pattern), rule.layer_name)
@@ -290,6 +300,8 @@ def measure_coverage(resolver: Resolver, files: Collection[str]) -> GuidelineCov
         tuple(sorted(gaps, key=lambda gap: (gap.covered - gap.files, gap.path))),
         tuple(sorted(unused)),
         tuple(sorted(knowledge.documents.keys() - reached)),
+        worst_first(rule_gaps),
+        knowledge.version,
     )
 
 

@@ -53,11 +53,13 @@ def examine_with_repairs(
     try:
         # A broken ambit.toml is a finding here, where any other command would stop at it.
         health, plan = workspace.ignoring_broken_files(examined)
+        gaps = workspace.ignoring_broken_files(lambda: _rule_gaps(workspace, runtime))
     finally:
         workspace.forget_broken_files()
     files, machine = Files(workspace.machine), workspace.machine
     checkout = find_checkout(str(machine.project_folders[0]), str(machine.home))
-    report = diagnosis_of((with_line(files, each) for each in health.findings), ignore, checkout)
+    located = (with_line(files, each) for each in health.findings)
+    report = diagnosis_of([*located, *gaps], ignore, checkout)
     return attrs.evolve(report, fixable=sum(map(plan.mends, report.findings))), plan
 
 
@@ -80,6 +82,17 @@ def repair_context(
         verified_elsewhere=passed.verified_pins(state),
         after_checks=list(passed.failure_repairs(workspace, state, findings)),
     )
+
+
+def _rule_gaps(workspace: Workspace, runtime: str | None) -> list[Finding]:
+    """Return the gaps in the project's rule files. This walks it, so `examine` leaves it out."""
+    from ambit_core.context.rule_gaps import RuleSurvey
+
+    if workspace.is_other_host or workspace.is_sample:
+        return []
+    state = workspace.load()
+    gaps = RuleSurvey(state.files, state.scan.found.runtimes).gaps()
+    return [each for each in gaps if each.concerns(workspace.view(runtime, state).runtime)]
 
 
 def examine(workspace: Workspace, runtime: str | None, ignore: Collection[str] = ()) -> Health:

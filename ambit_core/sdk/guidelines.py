@@ -231,11 +231,21 @@ class Guidelines:
     def coverage(self) -> reports.GuidelineCoverage:
         """Report which of the project's files have no guideline, and which guidelines have no file.
 
+        The repository's rule files count too, so no guideline database is needed.
+
         Raises:
-            GuidelineError: The project has no guidelines yet.
+            GuidelineError: The project has neither guidelines nor rule files.
         """
-        self._store.require_knowledge()
-        return reports.measure_coverage(self._compiles.resolver(), project_files(self.root))
+        from ambit_core.context.rule_gaps import (
+            survey_of,  # A compile must not wait for it to load.
+        )
+
+        survey = survey_of(self.root)
+        if not survey.rules:
+            self._store.require_knowledge()
+        resolver, files = self._compiles.resolver(), project_files(self.root)
+        gaps = survey.gaps(most_named=len(survey.rules))
+        return reports.measure_coverage(resolver, files, survey.covered(self.root), gaps)
 
     def link(
         self, doc_id: str, *sources: edits.EdgeSource, priority: int = DEFAULT_PRIORITY

@@ -14,6 +14,7 @@ from ambit_core._base.errors import ConfigError
 from ambit_core._base.files import StrPath
 from ambit_core._base.findings import Diagnosis, Finding, diagnosis_of, safe_finding
 from ambit_core._base.locations import find_checkout, project_config
+from ambit_core.context.rule_gaps import RuleSurvey
 from ambit_core.runtimes.discovery import discover
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.finding_lines import with_line
@@ -73,6 +74,7 @@ def judge_project(here: Machine, runtime: str | None) -> tuple[Files, Discovery,
         *_ambit_toml_findings(files),
         *inspect(files, found),
         *content_findings(files, found),
+        *RuleSurvey(files, found.runtimes, home=here.home).gaps(),
     ]
     return files, found, [with_line(files, each) for each in findings if each.concerns(runtime)]
 

@@ -192,14 +192,18 @@ class GuidelineUpkeep:
             return health.stats(self._store.root, connection, self._store.knowledge(connection))
 
     def doctor(self) -> results.GuidelineDiagnosis:
-        """Report each problem that needs attention, with its remedy.
+        """Report each problem that needs attention, with its remedy, and the gaps in rule files.
 
         Raises:
-            GuidelineError: The project has no guidelines yet.
+            GuidelineError: The project has neither guidelines nor rule files.
         """
+        from ambit_core.context.rule_gaps import survey_of  # Most calls need none of its imports.
+
+        survey = survey_of(self._store.root)
+        load = self._store.knowledge if survey.rules else self._store.require_knowledge
         with self._store.reading() as connection:
-            knowledge = self._store.require_knowledge(connection)
-            return health.diagnose(self._store.root, connection, knowledge)
+            found = health.diagnose(self._store.root, connection, load(connection))
+        return attrs.evolve(found, rule_gaps=tuple(survey.gaps()))
 
     def maintenance(self, *, days: int = 90, dry_run: bool = False) -> results.MaintenanceReport:
         """Process observations, sync, scan for stale documents, and clear away old records.

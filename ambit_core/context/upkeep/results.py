@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from ambit_core._base.findings import Finding
 from ambit_core.context.share.bundle import ShareStatus
 
 
@@ -257,6 +258,8 @@ class GuidelineDiagnosis:
     health: GuidelineHealth
     project_share: ShareStatus
     problems: tuple[GuidelineProblem, ...]
+    rule_gaps: tuple[Finding, ...] = ()
+    """The gaps in the repository's rule files, which do not count as `problems`."""
 
 
 @attrs.frozen
