@@ -20,7 +20,7 @@ from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import literal_prefix
 from ambit_core.context.rule_pointers import Pointer, is_file_name, pointers_in
 from ambit_core.context.rule_reader import MISSING, RuleReader, matching_pattern, rules_root
-from ambit_core.context.sources import without_adapter
+from ambit_core.context.rule_text import without_adapter
 from ambit_core.policy import disk
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.files import Files

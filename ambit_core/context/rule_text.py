@@ -43,6 +43,15 @@ def split_front_matter(text: str) -> tuple[FrontMatter, str]:
     raise ValueError("has front matter with no closing ---")
 
 
+def without_adapter(text: str) -> str:
+    """Return a rule's text without what `deploy-adapters` wrote: its block, and a lone title."""
+    before, is_there, rest = f"\n{text}".partition("\n<!-- aegis:start -->\n")
+    if not is_there:
+        return text
+    left = (before + rest.partition("\n<!-- aegis:end -->")[2]).strip()
+    return "" if left in ("# AGENTS.md", "# CLAUDE.md") else left
+
+
 def scalar(front: FrontMatter, key: str) -> str:
     """Return one front matter value as text without quotes, which is empty if the key is absent."""
     return " ".join(front.get(key, ())).strip(_QUOTES)

@@ -20,6 +20,7 @@ from ambit_core._base.files import Stamp, stamp
 from ambit_core._base.knowledge import Document, Knowledge
 from ambit_core.context.ordering import locale_order
 from ambit_core.context.rule_reader import RuleReader, place_of
+from ambit_core.context.rule_text import without_adapter
 from ambit_core.context.serialization import compact_json, is_utf8, text_hash
 from ambit_core.policy.calls import CallSite
 from ambit_core.policy.secret_files import is_secret_file
@@ -37,8 +38,6 @@ FINGERPRINT_DIGITS = 16
 
 _EMPTY_SECTION = "(empty)"
 _HEADING = "## "
-
-_ADAPTER_BLOCK = r"(?ms)(?:\A# \w+\.md\s*)?^<!-- aegis:start -->$.*?(?:^<!-- aegis:end -->$|\Z)"
 
 _CACHE_SIZE = 4096
 _MOST_NAMED = 5
@@ -168,11 +167,6 @@ def is_rule_copy(document: Document) -> bool:
 def follows_file(document: Document) -> bool:
     """Return whether `document` is meant to stay in step with the files that it is drawn from."""
     return document.ownership == "file-anchored" or is_rule_copy(document)
-
-
-def without_adapter(text: str) -> str:
-    """Return a rule's text without the block that `deploy-adapters` wrote into it."""
-    return re.sub(_ADAPTER_BLOCK, "", text).strip() if "<!-- aegis:start -->" in text else text
 
 
 def copied_text(reader: RuleReader, rule: Rule) -> str:
