@@ -23,7 +23,7 @@ _dry_run_option = click.option(
 @click.command()
 @_runtime_argument
 @click.option("--gate", is_flag=True, help="Add the hook or proxy that judges each tool call.")
-@click.option("--context", is_flag=True, help="Add the hooks that deliver a file's guidelines.")
+@click.option("--context", is_flag=True, help="Add the hooks that deliver guidelines and rules.")
 @click.option("--ledger", is_flag=True, help="Add the hooks that record how calls end.")
 @click.option("--statusline", is_flag=True, help="Add the status line, unless there is one.")
 @_dry_run_option

@@ -1,6 +1,6 @@
-"""Decide which guidelines to hand an agent as it reads or edits a file, and word them.
+"""Decide which guidelines and rules to hand an agent as it reads or edits a file, and word them.
 
-A conversation gets each document once, within its runtime's size cap. This module is on the hook
+A conversation gets each text once, whichever file or document holds it. This module is on the hook
 path.
 """
 
@@ -9,58 +9,65 @@ from __future__ import annotations
 import os
 import sys
 import time
-from zlib import crc32
+from zlib import adler32, crc32
 
 from ambit_core._base.named_tuple import NamedTuple
+from ambit_core.context.packing import Guidance, has_more, pack
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Sequence
+    from collections.abc import Iterable, Sequence
     from typing import Self
 
     from ambit_core._base.knowledge import Document
+    from ambit_core.context.packing import Cap
 
 _KEPT_SECONDS = 30 * 24 * 3600
 _LONGEST_TURN_SECONDS = 120
 """How long a turn is assumed to last at most, in case the runtime never reports its end."""
-_GIVEN, _NAMED, _TURN = "given", "named", "turn"
-
-_MORE = "\n\nThese apply too, but do not fit here. Read them before you edit:"
+_GIVEN, _PARTLY, _LOADED = "given", "partly", "loaded"
+_TURN, _FILES, _BEGUN = "turn", "files", "begun"
+_HOLDING_KINDS = ("constraint", "rule")
 _LONGEST_NAME = 200
 _FILES_NAMED = 3
 
 
-class Cap(NamedTuple):
-    """The longest text that a runtime passes to its model, and how that runtime measures text."""
+class _Mark(NamedTuple):
+    """What a conversation has of one text."""
 
-    limit: int
-    size_of: Callable[[str], int]
-
-
-class PackedText(NamedTuple):
-    """The text for a model, within a cap."""
-
-    text: str
-    whole: list[Document]
-    """The documents that the text holds in full. The others are only named."""
+    state: str
+    """Whether the hook gave it, gave part of it or none yet, or the runtime loaded it."""
+    fingerprint: str
+    sections: str
+    """The `Guidance.given` of a text that came in part, such as `0:120,3:800`."""
+    place: int
+    """The number of the line that records this."""
 
 
-class SeenDocuments:
-    """The documents that one conversation has been given, kept in a small append-only file.
+class Hold(NamedTuple):
+    """The words with which an edit is refused until the agent has read what applies to it."""
+
+    reason: str
+    context: str
+    """Text for the model that is no part of the refusal, in a runtime that can add such text."""
+
+
+class SeenTexts:
+    """The texts that one conversation has been given, kept in a small append-only file.
 
     The file is locked inside the `with` block, so only one of several parallel calls delivers a
-    document.
+    text.
     """
 
     def __init__(self, folder: str, *reader: str) -> None:
-        """Choose the file in `folder` by `reader`: the conversation, subagent and project."""
+        """Choose the file in `folder` by `reader`: the conversation and the subagent."""
         whole = "\0".join(reader)
         plain = "".join(each for each in whole if each.isascii() and each.isalnum())
         self._folder = folder
-        self._path = os.path.join(folder, f"{plain[:100]}-{_short_hash(whole)}")
+        self._path = os.path.join(folder, f"{plain[:100]}-{fingerprint(whole)}")
 
     def __enter__(self) -> Self:
-        if not os.path.exists(self._path):
+        if not self.exists():
             os.makedirs(self._folder, mode=0o700, exist_ok=True)
             self._prune()
         self._file = open(self._path, "a+b", 0)
@@ -68,32 +75,70 @@ class SeenDocuments:
         _lock(self._file.fileno())
         self._lines = self._file.read().decode(errors="replace").splitlines()
         self._places = {line: place for place, line in enumerate(self._lines)}
+        # A later version of a text replaces the earlier, which is news again if it comes back.
+        self._by_id: dict[str, _Mark] = {}
+        for place, line in enumerate(self._lines):
+            if len(fields := line.split("\t")) == len(_Mark._fields):
+                state, digest, sections, name = fields
+                self._by_id[name] = _Mark(state, digest, sections, place)
+        marks = sorted(self._by_id.values(), key=lambda mark: (mark.state != _PARTLY, mark.place))
+        self._by_text = {mark.fingerprint: mark for mark in marks}
         return self
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def was_given(self, document: Document) -> bool:
-        """Return whether the conversation got the full text of this version of `document`."""
-        return _seen_line(_GIVEN, document) in self._places
+    def exists(self) -> bool:
+        """Return whether anything was ever recorded for the conversation."""
+        return os.path.exists(self._path)
 
-    def was_named(self, document: Document) -> bool:
-        """Return whether the conversation was told where to read `document`, which did not fit."""
-        return _seen_line(_NAMED, document) in self._places
+    def mark_of(self, item: Guidance) -> _Mark | None:
+        """Return what the conversation has of this text, under any name."""
+        return self._by_text.get(fingerprint(item.text))
 
-    def was_given_this_turn(self, document: Document) -> bool:
-        """Return whether `document` was given so recently that the model cannot have read it.
+    def has_other_version(self, item: Guidance) -> bool:
+        """Return whether the conversation has another text from the same file or document."""
+        mark = self._by_id.get(ascii(item.id))
+        return mark is not None and mark.fingerprint != fingerprint(item.text)
+
+    def was_given_this_turn(self, item: Guidance) -> bool:
+        """Return whether `item` was given so recently that the model cannot have read it.
 
         This is always false for a runtime that does not report the end of a turn.
         """
-        given = self._places.get(_seen_line(_GIVEN, document), -1)
-        age = time.time() - os.fstat(self._file.fileno()).st_mtime
-        return given > self._places.get(_TURN, len(self._lines)) and age < _LONGEST_TURN_SECONDS
+        mark, turn = self.mark_of(item), self._places.get(_TURN, len(self._lines))
+        if not mark or mark.state == _LOADED or mark.place < turn:
+            return False
+        return time.time() - os.fstat(self._file.fileno()).st_mtime < _LONGEST_TURN_SECONDS
 
-    def record(self, given: Iterable[Document], named: Iterable[Document] = ()) -> None:
-        """Record the documents that were given in full, and those that were only named."""
-        lines = [_seen_line(_GIVEN, each) for each in given]
-        self._append(lines + [_seen_line(_NAMED, each) for each in named])
+    def was_answered(self, files: Sequence[str]) -> bool:
+        """Return whether the conversation has been given something for exactly these files."""
+        return _files_line(files) in self._places
+
+    def begin(self, repository: str) -> bool:
+        """Record that the conversation has used a repository, and return whether that is new."""
+        line = f"{_BEGUN} {repository!a}"
+        if line not in self._places:
+            self._append([line])
+        return line not in self._places
+
+    def record_loaded(self, items: Iterable[Guidance]) -> None:
+        """Record the texts that the runtime has given its model by itself."""
+        marks = ((each, self._by_id.get(ascii(each.id))) for each in items)
+        new = [
+            each
+            for each, mark in marks
+            if not mark or mark.state == _PARTLY or self.has_other_version(each)
+        ]
+        self._record(_LOADED, new)
+
+    def record(
+        self, files: Sequence[str], given: Iterable[Guidance], partly: Iterable[Guidance]
+    ) -> None:
+        """Record the texts that were given for some files in full, and those given in part."""
+        self._append([_files_line(files)])
+        self._record(_GIVEN, given)
+        self._record(_PARTLY, partly)
 
     def end_turn(self) -> None:
         """Record that the model has received everything given so far."""
@@ -101,8 +146,17 @@ class SeenDocuments:
             self._append([_TURN])
 
     def forget(self) -> None:
-        """Forget every document, because the model's context has been emptied."""
+        """Forget every text, because the model's context has been emptied."""
         self._file.truncate(0)
+
+    def _record(self, state: str, items: Iterable[Guidance]) -> None:
+        lines = []
+        for each in items:
+            sections = ",".join(f"{number}:{size}" for number, size in each.given.items())
+            mark = _Mark(state, fingerprint(each.text), sections, len(self._lines))
+            self._by_text[mark.fingerprint] = self._by_id[ascii(each.id)] = mark
+            lines.append(f"{state}\t{mark.fingerprint}\t{sections}\t{each.id!a}")
+        self._append(lines)
 
     def _append(self, lines: list[str]) -> None:
         # The line break comes first, so a write that was cut short spoils no later one.
@@ -130,118 +184,113 @@ def _lock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
-def _seen_line(mark: str, document: Document) -> str:
-    return f"{mark} {(document.doc_id, document.kind, document.content_hash[:16])!a}"
+def fingerprint(text: str) -> str:
+    """Return a short hash of a text that ignores how it is spaced. `hashlib` is slow to import."""
+    data = b" ".join(text.encode(errors="replace").split())
+    return f"{crc32(data):08x}{adler32(data):08x}"
 
 
-def _short_hash(text: str) -> str:
-    return f"{crc32(text.encode(errors='replace')):08x}"
+def _files_line(files: Sequence[str]) -> str:
+    return f"{_FILES} {fingerprint(' '.join(files))}"
 
 
-def reason_to_hold(
-    files: Sequence[str], documents: Sequence[Document], seen: SeenDocuments, cap: Cap
-) -> str | None:
-    """Return the message that blocks an edit until the agent has read its files' constraints.
+def guidance_in(document: Document) -> Guidance:
+    """Return an approved document as a text to deliver."""
+    heading = f"{document.title[:_LONGEST_NAME]} ({document.kind} {document.doc_id})"
+    file = f"read {document.source_path} or " if document.source_path else ""
+    source = f"{file}run `aegis list {document.doc_id}`"
+    return Guidance(document.doc_id, heading, document.content.strip(), source, document.kind)
 
-    The message holds the unseen documents, which are recorded as given. Return None if the edit may
-    go ahead.
+
+def hold_for(
+    files: Sequence[str], items: Sequence[Guidance], seen: SeenTexts, cap: Cap, *, adds_text: bool
+) -> Hold | None:
+    """Return what blocks an edit until the agent has read its files' constraints and rules.
+
+    The unseen texts come with it, and are recorded as given. Return None if the edit may go ahead.
+    `adds_text` says whether the runtime shows its model a hold's `context`.
     """
-    constraints = [each for each in documents if each.kind == "constraint"]
-    if unseen := [each for each in constraints if not seen.was_given(each)]:
-        # A constraint too long to fit counts as given too, or it would hold the edit for ever.
-        others = [each for each in _unmentioned(documents, seen) if each.kind != "constraint"]
-        seen.record([*unseen, *others])
-        return pack(_hold_opening(files), [*unseen, *others], cap).text
-    just_given = [each for each in constraints if seen.was_given_this_turn(each)]
-    return _same_turn_reason(just_given) if just_given else None
+    new = _news(files, items, seen, is_edit=True)
+    is_retry = seen.was_answered(files)
+    constraints = [each for each in new if each.kind == "constraint"]
+    rules = [each for each in new if each.kind == "rule" and not (is_retry and seen.mark_of(each))]
+    if not (constraints or rules):
+        binding = (each for each in items if each.kind in _HOLDING_KINDS)
+        just_given = [each for each in binding if seen.was_given_this_turn(each)]
+        return Hold(_same_turn_reason(just_given), _reminder(just_given)) if just_given else None
+    reason = _hold_reason(files, "constraints" if constraints else "rules")
+    # If another hook refuses the edit too, the model may get only that reason, but all the context.
+    is_in_context = adds_text and not constraints
+    text, whole, partial = pack(_offer_opening(files) if is_in_context else reason, new, files, cap)
+    # A constraint too long to fit counts as given, or it would hold the edit again and again.
+    begun = [each for each in partial if each.kind == "constraint" and each.given]
+    seen.record(files, [*whole, *begun], [each for each in partial if each not in begun])
+    return Hold(reason, text) if is_in_context else Hold(text, _reminder([*constraints, *rules]))
 
 
 def context_for(
-    files: Sequence[str], documents: Sequence[Document], seen: SeenDocuments, cap: Cap
+    files: Sequence[str], items: Sequence[Guidance], seen: SeenTexts, cap: Cap
 ) -> str | None:
-    """Return the documents that are new to the conversation as one text, and record them."""
-    new = sorted(_unmentioned(documents, seen), key=lambda each: each.kind != "constraint")
-    if not new:
+    """Return what is new to the conversation as one text, and record it."""
+    if not (new := _news(files, items, seen, is_edit=False)):
         return None
-    text, whole = pack(_offer_opening(files), new, cap)
-    seen.record(whole, set(new).difference(whole))
+    text, whole, partial = pack(_offer_opening(files), new, files, cap)
+    seen.record(files, whole, partial)
     return text
 
 
-def reminder(constraints: Sequence[Document]) -> str:
-    """Return a line that tells the agent which commands print an edit's constraints.
+def _news(
+    files: Sequence[str], items: Sequence[Guidance], seen: SeenTexts, *, is_edit: bool
+) -> list[Guidance]:
+    """Return one copy of each text that the conversation lacks, with the constraints first.
 
-    The agent needs it if another hook also denies the edit, and only that denial is shown.
+    A text that came in part before has more for other files, if a section speaks of them. An edit
+    gets the rest of a constraint.
     """
-    commands = _listed([f"`aegis list {each.doc_id}`" for each in constraints])
-    return f"Constraints apply to this edit. If its error does not hold them, run {commands}."
+    new: dict[str, Guidance] = {}
+    for item in sorted(items, key=lambda each: each.kind != "constraint"):
+        mark = seen.mark_of(item)
+        if not mark:
+            if seen.has_other_version(item):
+                item = item._replace(heading=f"{item.heading}, which has changed")
+        elif mark.state != _PARTLY:
+            continue
+        elif mark.sections:
+            pairs = (each.split(":") for each in mark.sections.split(","))
+            item = item._replace(
+                given={int(number): int(size) for number, size in pairs},
+                relevant_only=not (is_edit and item.kind == "constraint"),
+            )
+            if (item.relevant_only and seen.was_answered(files)) or not has_more(item, files):
+                continue
+        new.setdefault(fingerprint(item.text), item)
+    return list(new.values())
 
 
-def _unmentioned(documents: Sequence[Document], seen: SeenDocuments) -> list[Document]:
-    return [each for each in documents if not (seen.was_given(each) or seen.was_named(each))]
+def _reminder(items: Sequence[Guidance]) -> str:
+    """Return a line that says how to get what holds an edit, in case the reason is not shown."""
+    sources = _listed([each.source for each in items])
+    return f"Guidelines apply to this edit. If its error does not hold them, {sources}."
 
 
 def _offer_opening(files: Sequence[str]) -> str:
-    return f"This project's approved guidelines for {_listed(files)}. Follow them when you edit."
+    return f"This project's guidelines for {_listed(files)}. Follow them when you edit."
 
 
-def _hold_opening(files: Sequence[str]) -> str:
+def _hold_reason(files: Sequence[str], what: str) -> str:
     return (
-        f"This edit was not made, because constraints that you have not seen apply to "
+        f"This edit was not made, because {what} that you have not seen apply to "
         f"{_listed(files)}. Read them, then make the edit again so that it follows them. "
         "They will not hold it back twice."
     )
 
 
-def _same_turn_reason(constraints: Sequence[Document]) -> str:
+def _same_turn_reason(items: Sequence[Guidance]) -> str:
     return (
         "This edit was not made, because you wrote it before you were given "
-        f"{_listed([each.doc_id for each in constraints])} with another call of this turn. "
+        f"{_listed([each.heading for each in items])} with another call of this turn. "
         "Read that text, then make the edit again so that it follows it."
     )
-
-
-def pack(opening: str, documents: Sequence[Document], cap: Cap) -> PackedText:
-    """Join documents in order, each in full while there is room, and name the others."""
-    size_of = cap.size_of
-    sections = {each: _full_text(each) for each in documents}
-    if size_of(text := opening + "".join(sections.values())) <= cap.limit:
-        return PackedText(text, list(documents))
-    room = cap.limit - size_of(opening + _MORE + _more_line(len(documents)))
-    pointers = {each: _pointer(each) for each in documents}
-    # Up to a third of the room is kept for naming the documents that do not fit.
-    for_pointers, most_for_pointers = sum(map(size_of, pointers.values())), room // 3
-    whole: list[Document] = []
-    named: list[str] = []
-    for each in documents:
-        size, for_other_pointers = size_of(sections[each]), for_pointers - size_of(pointers[each])
-        if size + min(for_other_pointers, most_for_pointers) <= room:
-            whole.append(each)
-            room, for_pointers = room - size, for_other_pointers
-            del pointers[each]
-    for pointer in pointers.values():
-        if (room := room - size_of(pointer)) < 0:
-            named.append(_more_line(len(pointers) - len(named)))
-            break
-        named.append(pointer)
-    return PackedText("".join([opening, *map(sections.__getitem__, whole), _MORE, *named]), whole)
-
-
-def _full_text(document: Document) -> str:
-    return f"\n\n--- {_name(document)} ---\n{document.content.strip()}"
-
-
-def _pointer(document: Document) -> str:
-    source = f"read {document.source_path} or " if document.source_path else ""
-    return f"\n- {_name(document)}: {source}run `aegis list {document.doc_id}`"
-
-
-def _more_line(count: int) -> str:
-    return f"\n- And {count} more: `aegis explain FILE` names them all."
-
-
-def _name(document: Document) -> str:
-    return f"{document.title[:_LONGEST_NAME]} ({document.kind} {document.doc_id})"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -108,10 +108,16 @@ class RuleReader:
         paths = "\n".join(files)
         return self._rules_in(own, lambda clues: any(map(paths.__contains__, clues)))
 
-    def importing(self, folders: Sequence[str]) -> list[Rule]:
-        """Return the rules in the rule folders of `folders` that import a file."""
-        rules = self._rules_in(iter(folders), lambda clues: _HAS_IMPORTS in clues)
-        return [rule for rule in rules if rule.format.endings and len(rule.texts) > 1]
+    def importing(self, folders: Sequence[str], place: str) -> list[Rule]:
+        """Return the rules that import a file, of those in the rule folder `place` of `folders`."""
+        return [
+            self._rule(path, form, folder)
+            for form in FORMATS
+            if form.place == place
+            for folder in folders
+            for path, clues in self._listing(form, folder).items()
+            if _HAS_IMPORTS in clues
+        ]
 
     def all(self, ignored: Collection[str] = ()) -> list[Rule]:
         """Return every rule file, outside vendored folders, other checkouts and `ignored`.
@@ -278,7 +284,7 @@ class RuleReader:
                     continue
                 room -= len(imported)
                 texts.append(RuleText(real, _without_front_matter(real, imported), depth + 1))
-            if names and all(word.startswith("@") for word in text.split()):
+            if names and all(word.startswith("@") for word in text.replace("\\ ", "").split()):
                 texts[at] = RuleText(path, "", depth)
         return skipped
 

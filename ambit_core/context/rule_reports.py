@@ -9,7 +9,7 @@ from ambit_core._base.errors import GuidelineError
 from ambit_core._base.locations import home_folder
 from ambit_core.context.paths import normalised
 from ambit_core.context.rule_reader import RuleReader, matching_pattern, rules_root
-from ambit_core.context.rule_text import marked_lines
+from ambit_core.context.rule_text import is_heading, marked_lines
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.rule_files import Rule, RuleLoader
 
@@ -83,7 +83,7 @@ def reader_for(project: Path) -> RuleReader:
 def title_of(rule: Rule) -> str:
     """Return a rule's description, or else its first heading or its path."""
     lines = (line for each in rule.texts for line, code in marked_lines(each.text) if not code)
-    headings = (line.strip("# \t") for line in lines if line.lstrip("#")[:1] == " " != line[0])
+    headings = (line.strip("# \t") for line in lines if is_heading(line))
     return rule.description or next(headings, "") or rule.path
 
 

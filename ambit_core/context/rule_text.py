@@ -125,6 +125,11 @@ def marked_lines(text: str) -> Iterator[tuple[str, bool]]:
         yield line, bool(fence)
 
 
+def is_heading(line: str) -> bool:
+    """Return whether a line of Markdown is a heading."""
+    return line.startswith("#") and line.lstrip("#").startswith(" ")
+
+
 def imports_in(text: str) -> list[str]:
     """Return the paths that a text names as `@path`, outside code and comments."""
     if "@" not in text:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ambit_core.policy.events import CallEvent
+    from ambit_core.runtimes.rule_files import RuleLoader
 
     Payload = Mapping[str, Any]
     """The JSON object that a runtime gives its hook."""
@@ -54,6 +55,8 @@ class HookDialect:
     """The event whose answer can give the model text without stopping the call, if there is one."""
     guideline_limit = 9_800
     """The most text that an answer may hold. It leaves room for words that the runtime adds."""
+    adds_text_to_denial = False
+    """Whether an answer that denies a call can also give the model text, besides its reason."""
     reading_tools: tuple[str, ...] = ("read", "read_file")
     """The lower-cased names of the tools that read a file, which brings up its guidelines."""
     editing_tools: tuple[str, ...] = (
@@ -62,7 +65,7 @@ class HookDialect:
     )
     """The lower-cased names of the tools that edit a file.
 
-    Their calls are held back until the model has been given the file's constraint guidelines.
+    Their calls are held back until the model has been given the file's constraints and rules.
     """
 
     def recognises(self, payload: Payload) -> bool:
@@ -125,17 +128,20 @@ class HookDialect:
         event = self.guideline_event
         return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
-    def holding_answer(self, reason: str, reminder: str) -> dict[str, Any]:
+    def holding_answer(self, reason: str, context: str) -> dict[str, Any]:
         """Return the hook's answer that denies an edit until the model has read the guidelines."""
         answer = self.answer("deny", reason)
-        if specific := answer.get("hookSpecificOutput"):
-            # If two hooks deny a call, the model gets only one reason, but the context of both.
-            specific["additionalContext"] = reminder
+        if self.adds_text_to_denial:
+            answer["hookSpecificOutput"]["additionalContext"] = context
         return answer
 
     def size_of(self, text: str) -> int:
         """Return the size of a text in the unit of `guideline_limit`: by default, UTF-16 units."""
         return len(text.encode("utf-16-le", "replace")) // 2
+
+    def conversation_of(self, payload: Payload) -> str:
+        """Return the id of the conversation whose turn has ended or whose context was emptied."""
+        return str(payload["session_id"])
 
     def ends_turn(self, payload: Payload) -> bool:
         """Return whether the event says that all the calls of the model's turn are over."""
@@ -215,6 +221,19 @@ def all_conventions() -> Conventions:
             for old, new in zip(merged, module.CONVENTIONS, strict=True)
         ]
     return Conventions._make(merged)
+
+
+def conventions_of(dialect: HookDialect) -> Conventions:
+    """Return the conventions of one runtime, without importing any other runtime's."""
+    conventions: Conventions = _hooks_in(dialect.runtime.replace("-", "_")).CONVENTIONS
+    return conventions
+
+
+def rule_loader_of(dialect: HookDialect) -> type[RuleLoader]:
+    """Return the loader of a runtime that has a `guideline_event`, from its `rule_loader.py`."""
+    module = f"{clients.__name__}.{dialect.runtime.replace('-', '_')}.rule_loader"
+    loader: type[RuleLoader] = __import__(module, fromlist=["Loader"]).Loader
+    return loader
 
 
 def hook_modules() -> list[ModuleType]:

@@ -118,6 +118,8 @@ class RuleLoader:
     """How many levels of imports it follows."""
     eager_imports = ""
     """The place of the rules whose imports it loads at the start, whatever their paths."""
+    rereads = False
+    """Whether it reads the files that it loads at the start again for each request."""
     start_variable = ""
     """The variable that gives a hook the starting folder, if the working folder can change."""
 
@@ -173,8 +175,8 @@ def json_setting(path: str, *keys: str) -> Any:
     text = disk.text_of(path) or ""
     if f'"{keys[-1]}"' not in text:
         return None
-    if (value := hook_json.value_at(text, *keys)) is not None:
-        return value
+    if hook_json.value_at(text) is not None:
+        return hook_json.value_at(text, *keys)
     from ambit_core._base import jsonc  # It is slow to import.
 
     return hook_json.value_at(jsonc.blank_trailing_commas(jsonc.blank_comments(text)), *keys)

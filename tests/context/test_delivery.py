@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ambit_core._base.knowledge import LayerRule
-from ambit_core.context.delivery import Cap, pack
+from ambit_core.context.delivery import guidance_in
 from ambit_core.context.index import DamagedIndexError, documents_for, indexed_documents
+from ambit_core.context.packing import Cap, pack
 from tests.context.bases import document, edge, publish
 from tests.context.test_adoption import DATABASE, run_sql
 from tests.support import write
@@ -118,30 +120,32 @@ def test_of_reads_side_by_side_one_brings_the_text(index, claude):
     assert answers.count(None) == 5
 
 
-def test_a_constraint_that_a_read_only_named_still_holds_the_edit(base, claude):
+def test_the_rest_of_a_constraint_that_a_read_began_holds_the_edit(base, claude):
     rules = [document(name, name * 6000, "constraint", source_path=f"{name}.md") for name in "ab"]
     publish(base, *rules, edge("**", "a"), edge("**", "b"))
     _, text = claude("Read", CART)
     assert "a" * 6000 in text
-    assert text.endswith("read b.md or run `aegis list b`")
+    assert text.endswith("b\n[For the rest, read b.md or run `aegis list b`]")
     assert claude("Read", CART) is None
-    assert "b" * 6000 in claude("Edit", CART)[1]
+    start, rest = (re.search("b{9,}", each)[0] for each in (text, claude("Edit", CART)[1]))
+    assert start + rest == "b" * 6000
+    assert claude("Edit", CART) is None
 
 
 def test_a_constraint_too_big_to_give_holds_the_edit_once(base, claude):
     publish(base, document("big", "🚀" * 6000, "constraint"), edge("**", "big"))
-    assert claude("Edit", CART)[1].endswith("run `aegis list big`")
+    assert claude("Edit", CART)[1].endswith("🚀\n[For the rest, run `aegis list big`]")
     assert claude("Edit", CART) is None
 
 
 @given(st.lists(st.sampled_from([0, 40, 700, 1900, 5000]), min_size=1, max_size=60))
 def test_the_text_keeps_to_the_cap_and_accounts_for_every_document(sizes):
-    documents = [document(f"d{number}", "x" * size) for number, size in enumerate(sizes)]
-    text, whole = pack("Opening.", documents, Cap(2000, len))
-    _, _, rest = text.partition("- And ")
+    items = [guidance_in(document(f"d{number}", "x" * size)) for number, size in enumerate(sizes)]
+    text, whole, _ = pack("Opening.", items, [CART], Cap(2000, len))
+    waiting = sum(map(int, re.findall(r"(\d+) more will come", text)))
     assert len(text) <= 2000
-    assert all(f"{each.doc_id}) ---\n{each.content}" in text for each in whole)
-    assert len(whole) + text.count("aegis list") + int(rest.partition(" ")[0] or 0) == len(sizes)
+    assert all(f"{each.id}) ---\n{each.text}" in text for each in whole)
+    assert len(whole) + len(re.findall(r"x{400}\n\[For the rest", text)) + waiting == len(sizes)
 
 
 def test_codex_is_held_for_any_file_of_a_patch_and_its_cap_is_in_bytes(base, project):
@@ -152,7 +156,8 @@ def test_codex_is_held_for_any_file_of_a_patch_and_its_cap_is_in_bytes(base, pro
     answer = hook(payload | {"tool_name": "apply_patch", "tool_input": {"command": patch}}, "codex")
     reason = answer["hookSpecificOutput"]["permissionDecisionReason"]
     assert MONEY.content in reason
-    assert reason.endswith("`aegis list style`")
+    assert reason.endswith("あ\n[For the rest, run `aegis list style`]")
+    assert 9000 < len(reason.encode()) <= 9800
 
 
 def test_cursor_is_held_before_a_write_and_told_after_a_read(index, project):
@@ -253,9 +258,13 @@ def test_an_index_is_neither_read_nor_written_through_a_link(base, index, projec
 
 
 def test_the_hook_imports_nothing_heavy(index, project):
+    write(project / ".cursor/rules/pay.mdc", "---\nglobs: src/**\n---\nRound half to even.")
+    write(project / "CLAUDE.md", "@README.md")
+    write(project / "README.md", "A shop.")
     done = run(read_of(PAY, project), "claude-code", "-X", "importtime")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert MONEY.content.encode() in done.stdout
+    assert b"Round half to even." in done.stdout
     assert "ambit_core.context.routing" in loaded
     assert loaded.isdisjoint({"re", "typing", "json", "pathlib", "attrs", "sqlalchemy", "click"})
 

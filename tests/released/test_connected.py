@@ -92,13 +92,21 @@ def test_connecting_again_adds_no_second_entry(written, tmp_path, store):
     assert sorted(each.runtime for each in connected) == served_runtimes(written)
     paths = set(map(str, written))
     steps = [step for each in connected for step in each.steps if step.path in paths]
-    states = {step.state for step in steps if step.part != "gate"}
+    states = {step.state for step in steps if step.part not in ("gate", "context")}
     gates = Counter(step.state for step in steps if step.part == "gate")
     # The gate's entries are renewed even without the store. OpenCode's plugin has not changed.
     assert gates == ({"updated": 6} if store == "kept" else {"updated": 5, "present": 1})
     # With its store, Ambit sees that its program has moved, and writes the entries anew.
     assert states == {"updated" if store == "kept" else "present"}
-    assert entries() == before
+    # The guideline hook has gained one event, for a compaction, in each of three runtimes.
+    gained = {
+        file.parent.name: now - before[file]
+        for file, now in entries().items()
+        if now != before[file]
+    }
+    assert gained == {".codex": 1, ".cursor": 1, ".gemini": 1}
+    guidelines = Counter(step.state for step in steps if step.part == "context")
+    assert guidelines == ({"updated": 5} if store == "kept" else {"added": 3, "present": 2})
     assert '"onFailure": "block"' in (tmp_path / "home/.claude/settings.json").read_text()
 
 
@@ -116,6 +124,7 @@ def test_connecting_again_makes_the_gate_fail_closed_although_the_program_has_no
     assert not any(mark in (home / name).read_text() for name, mark in marks.items())
     assert not ambit.connect().failed
     assert all(mark in (home / name).read_text() for name, mark in marks.items())
+    assert "NotebookEdit|Bash" in (home / ".claude/settings.json").read_text()
     assert ambit.connect().written == ()
     ambit.disconnect()
     assert config_files(tmp_path) == [home / ".claude.json"]

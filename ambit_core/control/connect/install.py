@@ -234,7 +234,7 @@ class _RuntimeJob:
 
     def _launch(self, part: Part) -> list[object]:
         """Return the command, and its variables or entry, that `connect` would write today."""
-        if part == "gate" and (hooks := self.runtime.hooks) and hooks.supports(part):
+        if part in ("gate", "context") and (hooks := self.runtime.hooks) and hooks.supports(part):
             return [ambit_command(), hook_text(self.files, self.runtime.id, hooks, part)]
         env = server_for(self.files.machine, self.runtime).env if part == "server" else {}
         return [ambit_command(), env]

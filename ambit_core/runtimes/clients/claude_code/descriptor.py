@@ -567,7 +567,7 @@ RUNTIME = Runtime(
         events={
             "gate": {"PreToolUse": "*"},
             "context": {
-                "PreToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit",
+                "PreToolUse": "Read|Edit|MultiEdit|Write|NotebookEdit|Bash|PowerShell",
                 "PostToolBatch": None,
                 "SessionStart": "compact|clear",
             },

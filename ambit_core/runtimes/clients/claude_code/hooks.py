@@ -69,6 +69,7 @@ class ClaudeCodeDialect(HookDialect):
     runtime = "claude-code"
     is_default = True
     guideline_event = "PreToolUse"
+    adds_text_to_denial = True
 
     def can_ask(self, payload: Payload) -> bool:
         return True

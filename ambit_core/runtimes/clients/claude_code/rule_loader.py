@@ -9,9 +9,10 @@ from ambit_core.runtimes.rule_files import RuleLoader, json_setting, texts_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ambit_core.runtimes.rule_files import Rule
+    from ambit_core.runtimes.rule_files import Rule, RuleText
 
 OWN_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_ALLOWS_OUTSIDE_IMPORTS = "hasClaudeMdExternalIncludesApproved"
 
 
 class Loader(RuleLoader):
@@ -24,13 +25,22 @@ class Loader(RuleLoader):
     _excluded: list[str] | None = None
 
     def loads(self, rule: Rule) -> bool:
-        is_in_reach = self.start.startswith(rule.folder) or rule.folder.startswith(self.start)
-        if not (is_in_reach and super().loads(rule)) or self.is_switched_off(rule):
+        if not super().loads(rule) or self.is_switched_off(rule):
             return False
         folders = (*self.folders_to_start(), rule.folder)
         return rule.format.place != "AGENTS.md" or not any(
             self.has(folder + name) for folder in folders for name in OWN_FILES
         )
+
+    def loaded_texts(self, rule: Rule) -> list[RuleText]:
+        """Leave out the imports from outside the starting folder, until the person allows them."""
+        texts = super().loaded_texts(rule)
+        near = [each for each in texts if not each.depth or each.path.startswith(self.start)]
+        if near == texts:
+            return texts
+        state = os.path.join(self.env.get("CLAUDE_CONFIG_DIR") or self.home, ".claude.json")
+        is_allowed = json_setting(state, "projects", self.root, _ALLOWS_OUTSIDE_IMPORTS)
+        return texts if is_allowed else near
 
     def is_switched_off(self, rule: Rule) -> bool:
         if self._excluded is None:

@@ -400,7 +400,7 @@ RUNTIME = Runtime(
         file=lambda files, _: user_folder(files) / "hooks.json",
         events={
             "gate": {"PreToolUse": "*"},
-            "context": {"PreToolUse": "Edit|Write"},
+            "context": {"PreToolUse": "Edit|Write|Bash", "SessionStart": "compact|clear"},
             "ledger": {"PostToolUse": "*", "PermissionRequest": "*", "SessionEnd": None},
         },
         entry=grouped_hook_with_on_failure,

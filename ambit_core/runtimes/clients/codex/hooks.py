@@ -62,6 +62,7 @@ class CodexDialect(HookDialect):
 
     runtime = "codex"
     guideline_event = "PreToolUse"
+    adds_text_to_denial = True
 
     def recognises(self, payload: Payload) -> bool:
         return "turn_id" in payload

@@ -176,7 +176,11 @@ RUNTIME = Runtime(
                 "beforeMCPExecution": None,
                 "preToolUse": _FILE_TOOLS,
             },
-            "context": {"preToolUse": "Write", "postToolUse": "Read|Write"},
+            "context": {
+                "preToolUse": "Write|Shell",
+                "postToolUse": "Read|Write|Shell",
+                "preCompact": None,
+            },
             "ledger": {
                 "afterShellExecution": None,
                 "afterMCPExecution": None,

@@ -69,5 +69,11 @@ class CursorDialect(HookDialect):
     def guideline_answer(self, text: str) -> dict[str, Any]:
         return {"additional_context": text}
 
+    def empties_context(self, payload: Payload) -> bool:
+        return self.event_of(payload) == "preCompact"
+
+    def conversation_of(self, payload: Payload) -> str:
+        return str(payload["conversation_id"])
+
 
 DIALECT = CursorDialect()

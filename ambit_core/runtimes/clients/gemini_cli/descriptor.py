@@ -412,8 +412,9 @@ RUNTIME = Runtime(
         events={
             "gate": {"BeforeTool": "*"},
             "context": {
-                "BeforeTool": "^(replace|write_file)$",
-                "AfterTool": "^(read_file|replace|write_file)$",
+                "BeforeTool": "^(replace|write_file|run_shell_command)$",
+                "AfterTool": "^(read_file|replace|write_file|run_shell_command)$",
+                "PreCompress": "manual",
             },
             "ledger": {"AfterTool": "*", "Notification": None, "SessionEnd": None},
         },

@@ -71,6 +71,10 @@ class GeminiDialect(HookDialect):
     def answer(self, decision: str, reason: str) -> dict[str, Any]:
         return {"decision": decision, "reason": reason}
 
+    def empties_context(self, payload: Payload) -> bool:
+        """Count only `/compress`, as the automatic event comes before every request."""
+        return self.event_of(payload) == "PreCompress" and payload.get("trigger") == "manual"
+
     def is_prompt(self, payload: Payload) -> bool:
         is_notification = self.event_of(payload) == "Notification"
         return is_notification and payload.get("notification_type") == "ToolPermission"

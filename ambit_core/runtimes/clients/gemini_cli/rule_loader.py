@@ -11,8 +11,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from ambit_core.runtimes.rule_files import Rule
-
 
 class Loader(RuleLoader):
     """Gemini CLI loads GEMINI.md, and the files that its setting `context.fileName` names."""
@@ -25,10 +23,6 @@ class Loader(RuleLoader):
         folders = os.path.join(root, start, ".gemini"), self._user
         named = (json_setting(f"{each}/settings.json", "context", "fileName") for each in folders)
         self.places = self.nested_places = (*texts_in(next(filter(None, named), None)), "GEMINI.md")
-
-    def loads(self, rule: Rule) -> bool:
-        is_in_reach = self.start.startswith(rule.folder) or rule.folder.startswith(self.start)
-        return is_in_reach and super().loads(rule)
 
     def is_distrusted(self) -> bool:
         path = self.env.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH")

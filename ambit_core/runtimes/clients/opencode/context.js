@@ -2,12 +2,12 @@
 import { execFile } from "node:child_process";
 
 const [program, ...args] = ["ambit", "gate"];
-const FILE_TOOLS = ["read", "edit", "multiedit", "write", "apply_patch"];
+const TOOLS = ["read", "edit", "multiedit", "write", "apply_patch", "bash"];
 
 // Whatever goes wrong, the answer is an empty one, and the call goes on.
 const ask = (payload) =>
   new Promise((resolve) => {
-    if (!FILE_TOOLS.includes(payload.input.tool)) return resolve("{}");
+    if (payload.input.tool && !TOOLS.includes(payload.input.tool)) return resolve("{}");
     const hook = execFile(program, args, { timeout: 30000 }, (_, stdout) => resolve(stdout));
     hook.stdin.on("error", () => {});
     hook.stdin.end(JSON.stringify(payload));
@@ -16,6 +16,9 @@ const ask = (payload) =>
     .catch(() => ({}));
 
 export const AmbitContext = async ({ directory: cwd }) => ({
+  event: async ({ event: { type: hook, properties: input } }) => {
+    if (hook === "session.compacted") await ask({ hook, input, cwd });
+  },
   "tool.execute.before": async (input, output) => {
     const { reason } = await ask({ hook: "tool.execute.before", input, output, cwd });
     if (reason) throw new Error(reason);

@@ -76,6 +76,12 @@ class OpenCodeDialect(HookDialect):
     def guideline_answer(self, text: str) -> dict[str, Any]:
         return {"additional_context": text}
 
+    def empties_context(self, payload: Payload) -> bool:
+        return self.event_of(payload) == "session.compacted"
+
+    def conversation_of(self, payload: Payload) -> str:
+        return str(payload["input"]["sessionID"])
+
     def reported_call(self, payload: Payload) -> Call | None:
         return self.call_in(payload) if _tool_part(payload) else None
 

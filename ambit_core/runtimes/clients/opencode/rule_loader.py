@@ -16,14 +16,14 @@ class Loader(RuleLoader):
 
     places = nested_places = ("AGENTS.md", "CLAUDE.md")
     loading_uses = ("read",)
+    rereads = True
     _instructions: list[str] | None = None
 
     def loads(self, rule: Rule) -> bool:
-        is_on_the_way = self.start.startswith(rule.folder)
-        if not (super().loads(rule) and (is_on_the_way or rule.folder.startswith(self.start))):
+        if not super().loads(rule):
             return False
         # At the start, one AGENTS.md anywhere on the way hides every CLAUDE.md there.
-        folders = self.folders_to_start() if is_on_the_way else [rule.folder]
+        folders = self.folders_to_start() if self.start.startswith(rule.folder) else [rule.folder]
         return rule.format.place == "AGENTS.md" or not any(
             self.has(f"{folder}AGENTS.md") for folder in folders
         )
@@ -36,7 +36,7 @@ class Loader(RuleLoader):
         from ambit_core.policy.globs import alternatives, matches_path
 
         return any(
-            matches_path(f"/{folder}{pattern}", f"/{path}")
+            matches_path(f"/{folder}{pattern}", path)
             for written in self._instructions
             for pattern in alternatives(written.removeprefix(f"{self.root}/").removeprefix("./"))
             for folder in self.folders_to_start()
