@@ -55,17 +55,17 @@ def _answer(dialect: HookDialect, payload: Payload) -> dict[str, Any] | None:
         return None
     cap = Cap(dialect.guideline_limit, dialect.size_of)
     with _seen_texts(conversation, payload) as seen:
-        items = [guidance_in(each) for each in documents]
+        items, repeated = [guidance_in(each) for each in documents], []
         if rules:
+            repeated = rules.repeated(seen, use)
             # A read with no argument but the path gives the model the whole file.
             rules.record_loaded(seen, use, opens_whole=use != "read" or len(call.arguments) == 1)
             files, items = rules.files, [*items, *rules.offered()]
         adds_text = dialect.adds_text_to_denial
         if may_hold and (hold := hold_for(files, items, seen, cap, adds_text=adds_text)):
             return dialect.holding_answer(hold.reason, hold.context)
-        if may_tell and (text := context_for(files, items, seen, cap)):
-            return dialect.guideline_answer(text)
-    return None
+        text = context_for(files, items, seen, cap) if may_tell else None
+    return (dialect.guideline_answer(text) if text else {}) | dialect.omitting_answer(repeated)
 
 
 def _follow_conversation(dialect: HookDialect, payload: Payload) -> None:

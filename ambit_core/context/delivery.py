@@ -96,6 +96,11 @@ class SeenTexts:
         """Return what the conversation has of this text, under any name."""
         return self._by_text.get(fingerprint(item.text))
 
+    def was_given(self, item: Guidance) -> bool:
+        """Return whether the hook has given the conversation this text in full."""
+        mark = self.mark_of(item)
+        return mark is not None and mark.state == _GIVEN
+
     def has_other_version(self, item: Guidance) -> bool:
         """Return whether the conversation has another text from the same file or document."""
         mark = self._by_id.get(ascii(item.id))
@@ -185,8 +190,11 @@ def _lock(descriptor: int) -> None:
 
 
 def fingerprint(text: str) -> str:
-    """Return a short hash of a text that ignores how it is spaced. `hashlib` is slow to import."""
-    data = b" ".join(text.encode(errors="replace").split())
+    """Return a short hash of a text, whatever its spacing and a title such as `# AGENTS.md`."""
+    words = text.encode(errors="replace").split()
+    is_titled = len(words) > 2 and words[0] == b"#" and words[1].endswith(b".md")
+    data = b" ".join(words[2:] if is_titled else words)
+    # Importing `hashlib` would slow every call.
     return f"{crc32(data):08x}{adler32(data):08x}"
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from ambit_core.context.rule_reader import RuleReader
     from ambit_core.runtimes.rule_files import Rule, RuleLoader, RuleText
 
+_LONGEST_SCOPE = 200
+
 
 class RulesForCall:
     """The rule files that apply to the files of one call, in the runtime that makes it.
@@ -63,19 +65,27 @@ class RulesForCall:
         loader = self._loader
         if self._is_started_inside and (seen.begin(self.inside) or loader.rereads):
             seen.record_loaded(map(self._guidance, self._loaded_at_start()))
+        used = (text for rule in self._loaded_by(use) for text in loader.loaded_texts(rule))
+        seen.record_loaded(e for e in map(self._guidance, used) if not seen.has_other_version(e))
+        texts = (text for rule in self.rules for text in rule.texts if opens_whole)
+        seen.record_loaded(self._guidance(text) for text in texts if text.path in self.files)
+
+    def repeated(self, seen: SeenTexts, use: str) -> list[str]:
+        """Return the files that the runtime loads for this call, although the hook gave them."""
+        rules = self._loaded_by(use)
+        return [self.inside + r.path for r in rules if seen.was_given(self._guidance(r.texts[0]))]
+
+    def _loaded_by(self, use: str) -> list[Rule]:
+        loader = self._loader
         # No runtime looks for the rules of a file outside the folder that it was started in.
         files = [file for file in self.files if file.startswith(loader.start)]
-        used = (
-            self._guidance(text)
+        return [
+            rule
             for rule in (self.rules if use in loader.loading_uses else ())
             if not (self._is_started_inside and loader.loads_at_start(rule))
             and loader.loads(rule)
             and any(matching_pattern(rule, file) for file in files)
-            for text in loader.loaded_texts(rule)
-        )
-        seen.record_loaded(each for each in used if not seen.has_other_version(each))
-        texts = (text for rule in self.rules for text in rule.texts if opens_whole)
-        seen.record_loaded(self._guidance(text) for text in texts if text.path in self.files)
+        ]
 
     def _loaded_at_start(self) -> Iterator[RuleText]:
         loader = self._loader
@@ -90,7 +100,11 @@ class RulesForCall:
 
     def _texts_of(self, rule: Rule) -> Iterator[Guidance]:
         """Yield a rule's texts. One that the runtime cuts short is divided where it does so."""
-        own, *imported = map(self._guidance, rule.texts)
+        patterns = ", ".join(rule.patterns)
+        is_worth_saying = patterns != "**" and len(patterns) <= _LONGEST_SCOPE
+        scope = f" (for {patterns})" if is_worth_saying else ""
+        texts = map(self._guidance, rule.texts)
+        own, *imported = (each._replace(heading=each.heading + scope) for each in texts)
         loaded = self._loader.loaded_texts(rule)[0].text if self._loader.loads(rule) else own.text
         yield own._replace(text=loaded)
         if len(loaded) < len(own.text):

@@ -20,7 +20,6 @@ from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import literal_prefix
 from ambit_core.context.rule_pointers import Pointer, is_file_name, pointers_in
 from ambit_core.context.rule_reader import MISSING, RuleReader, matching_pattern, rules_root
-from ambit_core.context.rule_text import without_adapter
 from ambit_core.policy import disk
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.files import Files
@@ -193,7 +192,7 @@ class RuleSurvey:
                 name.rstrip(".,;:!?)") for name, why in rule.skipped_imports if why == MISSING
             )
             found = [*(Pointer(name, is_certain=True) for name in imported if is_file_name(name))]
-            found += pointers_in(without_adapter(text))
+            found += pointers_in(text)
             gone: dict[str, Pointer] = {}
             for pointer in list(dict.fromkeys(found))[:_MOST_POINTERS]:
                 if self._is_gone(pointer, rule):
@@ -286,7 +285,7 @@ class RuleSurvey:
         texts = (
             text for rule in filter(loader.loads, self.rules) for text in loader.loaded_texts(rule)
         )
-        return {each for text in texts for each in (text.path, without_adapter(text.text))}
+        return {each for text in texts for each in (text.path, text.text)}
 
     def _has_hook(self, runtime: Runtime) -> bool:
         """Return whether a runtime runs Ambit's hook that gives it the rules that it lacks."""
@@ -307,7 +306,7 @@ def survey_of(project: Path) -> RuleSurvey:
 
 def _texts(rule: Rule) -> list[str]:
     """Return the texts of a rule and its imports that people wrote."""
-    return [text for each in rule.texts if (text := without_adapter(each.text))]
+    return [each.text for each in rule.texts if each.text]
 
 
 def _sharing_fix(runtimes: Sequence[Runtime]) -> str:

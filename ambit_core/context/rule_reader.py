@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
     from ambit_core.runtimes.rule_files import RuleFormat
 
-    _Clues = tuple[str, ...]
-    """Texts of which a path must hold one for a rule to apply to it."""
+    _Clues = tuple[tuple[str, ...], ...]
+    """Groups of texts. A rule can apply to a path only if that holds every text of some group."""
 
 LARGEST_FILE = 1024 * 1024
 MISSING = "is missing"
@@ -38,9 +38,9 @@ _VENDORED = (
 )
 _MARKS_OF_FOREIGN_FOLDERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", ".git")
 _NOT_RULES = (".clinerules/workflows", ".clinerules/hooks", ".clinerules/skills")
-_HAS_IMPORTS = "\0"
+_HAS_IMPORTS = ("\0",)
 """The clue of a rule that imports a file. No path holds it."""
-_CACHE_FORMAT = 1
+_CACHE_FORMAT = 2
 _SETTLED_NANOSECONDS = 100_000_000
 """How old a change must be for a further one to show in the file's times."""
 
@@ -90,6 +90,7 @@ class RuleReader:
         self._inside = os.path.join(self.root, "")
         self._cache = cache
         self._rules: dict[str, Rule] = {}
+        self._imported: dict[str, str] = {}
         self._listings: dict[str, dict[str, _Clues]] = {}
 
     def applying_to(self, files: Sequence[str]) -> list[Rule]:
@@ -105,8 +106,15 @@ class RuleReader:
         """Return the rules above these paths that may apply to them, and those that are faulty."""
         folders = dict.fromkeys(folder for file in files for folder in folders_above(file))
         own = (each for each in folders if not any(map(_VENDORED.__contains__, each.split("/"))))
-        paths = "\n".join(files)
-        return self._rules_in(own, lambda clues: any(map(paths.__contains__, clues)))
+        is_in_paths = "\n".join(files).__contains__
+
+        def may_apply(clues: _Clues) -> bool:
+            for group in clues:  # noqa: SIM110 - A generator for each of many rules is slow.
+                if all(map(is_in_paths, group)):
+                    return True
+            return False
+
+        return self._rules_in(own, may_apply)
 
     def importing(self, folders: Sequence[str], place: str) -> list[Rule]:
         """Return the rules that import a file, of those in the rule folder `place` of `folders`."""
@@ -239,7 +247,7 @@ class RuleReader:
         globs = rule_text.written_globs(form, front)
         excluded = [glob for glob in globs or () if rule_text.is_exclusion(glob)]
         included = ["**"] if globs is None else [glob for glob in globs if glob not in excluded]
-        texts, skipped = [RuleText(real, body.strip())], []
+        texts, skipped = [RuleText(real, rule_text.without_adapter(body).strip())], []
         if form.has_imports:
             skipped = self._follow_imports(texts)
         return rule._replace(
@@ -276,17 +284,23 @@ class RuleReader:
                     if room < 0 or len(seen) > _MOST_IMPORTS:
                         raise ValueError("is past the limit of what one rule may import")
                     seen.add(real)
-                    imported = self._text(real, may_be_secret=True)
+                    imported = self._imported_text(real)
                 except ValueError as error:
                     # Such a word as `@octocat` or `@types/node` names no file.
                     if str(error) != MISSING or os.path.splitext(name.rstrip("."))[1]:
                         skipped.append((name, str(error)))
                     continue
                 room -= len(imported)
-                texts.append(RuleText(real, _without_front_matter(real, imported), depth + 1))
+                texts.append(RuleText(real, imported, depth + 1))
             if names and all(word.startswith("@") for word in text.replace("\\ ", "").split()):
                 texts[at] = RuleText(path, "", depth)
         return skipped
+
+    def _imported_text(self, path: str) -> str:
+        if path not in self._imported:
+            text = _without_front_matter(path, self._text(path, may_be_secret=True))
+            self._imported[path] = rule_text.without_adapter(text).strip()
+        return self._imported[path]
 
     def _import_target(self, folder: str, name: str) -> str:
         if name.startswith("~"):
@@ -334,19 +348,28 @@ class RuleReader:
 def _without_front_matter(path: str, text: str) -> str:
     try:
         is_markdown = path.endswith((".md", ".mdc"))
-        return (rule_text.split_front_matter(text)[1] if is_markdown else text).strip()
+        return rule_text.split_front_matter(text)[1] if is_markdown else text
     except ValueError:
-        return text.strip()
+        return text
 
 
 def _clues(rule: Rule) -> _Clues:
-    """Return a piece of plain text from each of a rule's patterns, which any match must hold."""
-    clues = [""] if rule.fault else []
-    for pattern in rule.patterns:
+    """Return the pieces of plain text in each of a rule's patterns, which any match must hold."""
+    clues: list[tuple[str, ...]] = [()] if rule.fault else []
+    for pattern in (each for written in rule.patterns for each in _without_braces(written)):
         end = min((at for mark in '{([!\\+@"' if (at := pattern.find(mark)) >= 0), default=None)
         pieces = ("" if "|" in pattern else pattern[:end]).replace("?", "*").split("*")
-        clues.append(max((piece.strip("/") for piece in pieces), key=len))
+        clues.append(tuple(filter(None, (piece.strip("/") for piece in pieces))))
     return (*clues, _HAS_IMPORTS) if len(rule.texts) > 1 or rule.skipped_imports else tuple(clues)
+
+
+def _without_braces(pattern: str) -> list[str]:
+    """Spell out a pattern's first braces, if they only list words, as in `*.{ts,tsx}`."""
+    before, _, rest = pattern.partition("{")
+    choices, is_closed, after = rest.partition("}")
+    if is_closed and "," in choices and choices.replace(",", "").isalnum():
+        return [before + choice + after for choice in choices.split(",")]
+    return [pattern]
 
 
 def _specificity(rule: Rule) -> tuple[int, bool]:

@@ -20,7 +20,6 @@ from ambit_core._base.files import Stamp, stamp
 from ambit_core._base.knowledge import Document, Knowledge
 from ambit_core.context.ordering import locale_order
 from ambit_core.context.rule_reader import RuleReader, place_of
-from ambit_core.context.rule_text import without_adapter
 from ambit_core.context.serialization import compact_json, is_utf8, text_hash
 from ambit_core.policy.calls import CallSite
 from ambit_core.policy.secret_files import is_secret_file
@@ -180,7 +179,7 @@ def copied_text(reader: RuleReader, rule: Rule) -> str:
     )
     elsewhere = {text.path for each in wider for text in each.texts}
     texts = (each.text for each in rule.texts if not each.depth or each.path not in elsewhere)
-    joined = "\n\n".join(filter(None, map(without_adapter, texts)))
+    joined = "\n\n".join(filter(None, texts))
     return joined and f"{joined}\n"
 
 

@@ -128,6 +128,10 @@ class HookDialect:
         event = self.guideline_event
         return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}}
 
+    def omitting_answer(self, files: Sequence[str]) -> dict[str, Any]:
+        """Return the fields that keep the runtime from adding these rule files, if it has any."""
+        return {}
+
     def holding_answer(self, reason: str, context: str) -> dict[str, Any]:
         """Return the hook's answer that denies an edit until the model has read the guidelines."""
         answer = self.answer("deny", reason)

@@ -70,7 +70,9 @@ def test_each_rule_that_applies_arrives_once_and_before_the_file_changes(client,
 def test_a_new_file_brings_each_rule_once(client, project):
     file = project / "src/api/refunds.py"
 
-    *_, last = told(client, client.create(file, FIRST), client.create(file, SECOND))
+    calls = client.create(file, FIRST), client.create(file, SECOND)
+
+    *_, last = told(client, *calls, first_touch(client, file.with_name("orders.py")))
 
     assert rules_in(last) == FOR_API
     assert file.read_text().strip() == SECOND

@@ -67,6 +67,7 @@ def test_an_edit_waits_once_for_the_rules_that_the_runtime_lacks(project, claude
     lay_out(project, {"AGENTS.md": "Rule-all", "src/AGENTS.md": "Rule-src"})
     lay_out(project, {SCOPED: scoped("Rule-api"), "web/AGENTS.md": "Rule-web"})
     assert (codex.edit(), codex.is_held) == (["Rule-api", "Rule-src"], True)
+    assert f"--- {SCOPED} (for src/api/**) ---\nRule-api" in codex.text
     assert (codex.edit(), codex.answer) == ([], "")
     assert Agent(project, "codex", "src").edit() == ["Rule-api"]
     assert (claude.read(), claude.is_held) == (["Rule-api"], False)
@@ -85,7 +86,7 @@ def test_a_text_comes_once_whichever_files_hold_it(project, claude, codex):
             "docs/eager.md": "Rule-eager",
             "src/AGENTS.md": "@../docs/style.md @../docs/eager.md",
             SCOPED: scoped("Rule-api"),
-            "web/AGENTS.md": "Rule-api",
+            "web/AGENTS.md": "# AGENTS.md\n\nRule-api",
         },
     )
     assert codex.edit() == ["Rule-api", "Rule-style", "Rule-eager"]
@@ -167,6 +168,12 @@ def test_claude_code_keeps_its_starting_folder_after_a_cd(project, monkeypatch):
 def test_a_rule_file_that_the_agent_reads_is_not_given_as_well(project, claude):
     write(project / ".cursorrules", "Rule-all")
     assert claude.read(".cursorrules") == claude.read() == []
+
+
+def test_the_adapter_block_of_one_runtime_is_not_given_to_another(project, codex):
+    block = "<!-- aegis:start -->\nRule-adapter\n<!-- aegis:end -->\n"
+    lay_out(project, {"CLAUDE.md": f"# CLAUDE.md\n\n{block}", "src/CLAUDE.md": f"{block}Rule-own"})
+    assert (codex.edit(), codex.text.count("CLAUDE.md")) == (["Rule-own"], 1)
 
 
 def test_codex_is_given_the_end_that_it_cuts_off(project, codex):

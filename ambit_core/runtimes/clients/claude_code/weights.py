@@ -14,6 +14,7 @@ from ambit_core.runtimes.clients.claude_code.descriptor import (
     state_file,
     user_folder,
 )
+from ambit_core.runtimes.clients.claude_code.rule_loader import OWN_FILES, Loader
 from ambit_core.runtimes.files import ConfigFile, ScopedPath, inside, setting
 from ambit_core.runtimes.instructions import (
     InstructionFile,
@@ -43,9 +44,7 @@ _LONGEST_DESCRIPTION = 1536
 _INSTRUCTIONS_HEADING = 130
 _BUNDLED_SKILLS = 6200
 """The part of the list of skills that Claude Code's own take."""
-_IMPORT_DEPTH = 4
 _MEMORY_LINES, _MEMORY_CHARACTERS = 200, 25_000
-_OWN_FILES = "CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"
 _COMMENT_BLOCK = r"(?ms)^ {0,3}<!--.*?(?:-->\s*|\Z)"
 
 
@@ -153,7 +152,7 @@ class RequestWeigher(Weigher):
             for place in self._starting_files()
             if not any(matches_wildcard(each, place.path.as_posix()) for each in excluded)
             for file in with_imports(
-                self.files, place, _IMPORT_DEPTH, may_leave_project=may_leave, trim=_sent_part
+                self.files, place, Loader.import_depth, may_leave_project=may_leave, trim=_sent_part
             )
             # A rule for some paths waits until one is touched, but its imports do not.
             if not (
@@ -167,7 +166,7 @@ class RequestWeigher(Weigher):
     def _starting_files(self) -> list[ScopedPath]:
         files, user = self.files, ScopedPath(user_folder(self.files))
         folders = [*files.folders_above_project, *files.folders_from_project]
-        own = [each for each in inside(folders, *_OWN_FILES) if each.path.parent != user.path]
+        own = [each for each in inside(folders, *OWN_FILES) if each.path.parent != user.path]
         if not any(files.is_file(each.path) for each in own):
             own = inside(folders, "AGENTS.md")
         rules = [

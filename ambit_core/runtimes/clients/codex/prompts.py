@@ -6,6 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from ambit_core._base.findings import Finding
+from ambit_core.runtimes.clients.codex.rule_loader import DEFAULT_MAX_BYTES
 from ambit_core.runtimes.files import ConfigFile, Files, ScopedPath, inside, setting
 from ambit_core.runtimes.prompts.formats import (
     ANY_DEPTH,
@@ -23,7 +24,6 @@ from ambit_core.runtimes.prompts.front_matter import read_toml
 from ambit_core.runtimes.records import Prompt
 from ambit_core.runtimes.values import dig, merge, named_maps, sequence, string, text, texts
 
-_DEFAULT_MAX_BYTES = 32_768
 # An agent's file may hold any key of config.toml, and nothing else. These are the usual mistakes.
 _FOREIGN_KEYS = (
     *("prompt", "system_prompt", "color", "allowed_tools", "max_turns", "temperature"),
@@ -140,7 +140,7 @@ def instruction_files(files: Files, configs: list[ConfigFile]) -> list[Path]:
 def instruction_limit(configs: list[ConfigFile]) -> int:
     """Return the most bytes that Codex reads of the project's instruction files together."""
     limit = setting(configs, "project_doc_max_bytes")
-    return limit if isinstance(limit, int) else _DEFAULT_MAX_BYTES
+    return limit if isinstance(limit, int) else DEFAULT_MAX_BYTES
 
 
 def cut_instructions(files: Files, configs: list[ConfigFile]) -> Iterator[Finding]:

@@ -33,21 +33,21 @@ class Loader(RuleLoader):
         limit = str(settings.get("project_doc_max_bytes")).replace("_", "")
         room = int(limit) if limit.isdecimal() else DEFAULT_MAX_BYTES
         names = (_OVERRIDE, "AGENTS.md", *texts_in(settings.get("project_doc_fallback_filenames")))
-        self._room: dict[str, int] = {}
-        """The files that it loads, each with how many bytes of the shared limit are left for it."""
+        self._excess: dict[str, int] = {}
+        """The files that it loads, each with how many of its bytes pass the limit they share."""
         for folder in () if self.is_distrusted() else self.folders_to_start():
             path = next(filter(self.has, (folder + name for name in names)), None)
             if path and room > 0:
-                self._room[path] = room
                 room -= os.path.getsize(os.path.join(root, path))
+                self._excess[path] = max(-room, 0)
 
     def loads(self, rule: Rule) -> bool:
-        return rule.path in self._room
+        return rule.path in self._excess
 
     def loaded_texts(self, rule: Rule) -> list[RuleText]:
-        room = self._room[rule.path]
+        end = -self._excess[rule.path] or None
         return [
-            each._replace(text=each.text.encode()[:room].decode(errors="ignore"))
+            each._replace(text=each.text.encode()[:end].decode(errors="ignore"))
             for each in rule.texts[:1]
         ]
 

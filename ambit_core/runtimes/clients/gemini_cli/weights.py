@@ -9,6 +9,7 @@ from ambit_core.runtimes.clients.gemini_cli.descriptor import (
     all_settings,
     user_folder,
 )
+from ambit_core.runtimes.clients.gemini_cli.rule_loader import Loader
 from ambit_core.runtimes.files import ScopedPath, inside, setting
 from ambit_core.runtimes.instructions import InstructionFile, distinct, front_matter, with_imports
 from ambit_core.runtimes.records import Prompt
@@ -16,7 +17,6 @@ from ambit_core.runtimes.values import dig, one_or_more, string
 from ambit_core.runtimes.weights import Offer, Trim, Weigher, command, json_size
 
 _DEFAULT_NAMES = ("GEMINI.md",)
-_IMPORT_DEPTH = 5
 _AROUND_TOOL = 285
 """The size of the argument `wait_for_previous`, which it adds to every tool, and longer keys."""
 _AROUND_INSTRUCTIONS = 140
@@ -49,7 +49,7 @@ class RequestWeigher(Weigher):
             named = files.peek(extension.path / "gemini-extension.json").get("contextFileName")
             places += inside([extension], *one_or_more(named) or _DEFAULT_NAMES)
         return distinct(
-            file for place in places for file in with_imports(files, place, _IMPORT_DEPTH)
+            file for place in places for file in with_imports(files, place, Loader.import_depth)
         )
 
     def entry(self, prompt: Prompt) -> str:

@@ -1,5 +1,6 @@
 // OpenCode has no command hooks, so this plugin asks Ambit for the guidelines of each file.
 import { execFile } from "node:child_process";
+import { readFile } from "node:fs/promises";
 
 const [program, ...args] = ["ambit", "gate"];
 const TOOLS = ["read", "edit", "multiedit", "write", "apply_patch", "bash"];
@@ -26,6 +27,12 @@ export const AmbitContext = async ({ directory: cwd }) => ({
   "tool.execute.after": async (input, result) => {
     const output = { args: input.args };
     const answer = await ask({ hook: "tool.execute.after", input, output, cwd });
+    // A read brings a folder's AGENTS.md, which the model may have been given for an earlier edit.
+    for (const file of answer.already_given ?? []) {
+      const heading = `Instructions from: ${file}\n`;
+      const text = await readFile(file, "utf8").catch(() => "");
+      result.output = result.output.replace(heading + text, () => `${heading}(Given earlier.)`);
+    }
     if (answer.additional_context) result.output += `\n\n${answer.additional_context}`;
   },
 });

@@ -7,6 +7,7 @@ from ambit_core.runtimes.hooks import HookDialect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from typing import Any
 
     from ambit_core.policy.calls import Call
@@ -75,6 +76,9 @@ class OpenCodeDialect(HookDialect):
 
     def guideline_answer(self, text: str) -> dict[str, Any]:
         return {"additional_context": text}
+
+    def omitting_answer(self, files: Sequence[str]) -> dict[str, Any]:
+        return {"already_given": list(files)} if files else {}
 
     def empties_context(self, payload: Payload) -> bool:
         return self.event_of(payload) == "session.compacted"
