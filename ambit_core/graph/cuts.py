@@ -1,18 +1,19 @@
 """Find the few losses that together take a node down, and rank nodes by what falls with them.
 
 What a node rests on is a fault tree, and its minimal cut sets are built from the bottom up. Any cut
-of a requirement is a cut, and so is the union of one cut from each supplier. Two reductions keep
+of a requirement is a cut, and so is the union of one cut from each supplier. Three reductions keep
 the families of sets small:
 
 - A part whose fall alone takes the node down hands its cuts straight to the answer, so that nothing
   after it carries them along.
 - Nodes in series are interchangeable, so one stands for them all until the answer is spelled out.
+- A set of the greatest size cannot grow, so it is set aside, and all of those are tried at once.
 """
 
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Set
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations, product
 from math import comb, prod
 from operator import and_, or_
@@ -32,6 +33,7 @@ _STEPS_PER_SET = 10
 _FEWEST_STEPS = 200_000
 # Python copies or intersects about this many members of a set in the time of one step.
 _MEMBERS_PER_STEP = 20
+_TRIED_AT_ONCE = 50_000
 
 
 @attrs.frozen
@@ -118,7 +120,9 @@ def cut_sets(
         warnings.warn(f"{node} is down already, so no loss takes it down.", stacklevel=2)
         return ()
     parts = _fault_tree(graph, node, up, losable)
-    search = _Search(node, size, limit)
+    # A pair that is a cut is in no larger minimal one, so finding those first spares much work.
+    pairs = _Search(node, 2, limit).cuts(parts) if size > 2 else frozenset()
+    search = _Search(node, size, limit, pairs)
     cuts = [[parts[index].ids for index in cut] for cut in search.cuts(parts)]
     if sum(prod(map(len, cut)) for cut in cuts) > limit:
         raise search.refusal()
@@ -166,13 +170,18 @@ def _fault_tree(graph: Graph, node: str, up: Set[str], losable: Set[str]) -> lis
 
 
 def _mark_vital(parts: list[_Part]) -> None:
-    points: list[int] = []
-    for index, part in enumerate(parts):
-        inputs = [points[each] for each in part.inputs]
-        shared = reduce(and_, inputs) if part.has_alternatives else reduce(or_, inputs, 0)
-        points.append(shared | 1 << index)
-    for index in _set_bits(points[-1]):
+    for index in _set_bits(_trials_lost(parts, (1 << index for index in range(len(parts))))):
         parts[index].is_vital = True
+
+
+def _trials_lost(parts: list[_Part], losses: Iterable[int]) -> int:
+    """Return the trials, as bits, in which the last part falls, given those that remove each."""
+    down: list[int] = []
+    for part, removed in zip(parts, losses, strict=True):
+        inputs = [down[each] for each in part.inputs]
+        fallen = reduce(and_, inputs) if part.has_alternatives else reduce(or_, inputs, 0)
+        down.append(fallen | removed)
+    return down[-1]
 
 
 def _merge_series(parts: list[_Part]) -> None:
@@ -191,11 +200,15 @@ def _merge_series(parts: list[_Part]) -> None:
 class _Search:
     """The operations on families of cuts, which count their steps before they take them."""
 
-    def __init__(self, node: str, size: int, limit: int) -> None:
+    def __init__(self, node: str, size: int, limit: int, known: _Family = frozenset()) -> None:
         self.node = node
         self.size = size
         self.limit = limit
+        self.known = known
+        """The cuts of the last part that an earlier search found."""
         self.steps_left = max(limit * _STEPS_PER_SET, _FEWEST_STEPS)
+        self.largest: set[_Cut] = set()
+        """The unions of the greatest size, which may or may not take the last part down."""
 
     def refusal(self) -> GraphError:
         return GraphError(
@@ -207,7 +220,7 @@ class _Search:
         """Return the minimal cuts of the last part, as sets of indexes into `parts`."""
         uses = Counter(each for part in parts for each in part.inputs)
         families: dict[int, _Family] = {}
-        found: set[_Cut] = set()
+        found = set(self.known)
         for index, part in enumerate(parts):
             inputs = sorted((families[each] for each in sorted(part.inputs)), key=len)
             family = reduce(self._both, inputs) if part.has_alternatives else self._any(inputs)
@@ -221,6 +234,8 @@ class _Search:
             uses.subtract(part.inputs)
             for each in (each for each in part.inputs if not uses[each]):
                 del families[each]
+        self._spend(len(self.largest) * sum(len(part.inputs) for part in parts) // _TRIED_AT_ONCE)
+        found.update(_fatal(parts, list(self.largest)))
         return self._minimal(found, found)
 
     def _spend(self, steps: int) -> None:
@@ -243,7 +258,9 @@ class _Search:
         common = first & second
         groups = product(_by_size(first - common), _by_size(second - common))
         unions = {cut for some, others in groups for cut in self._unions(some, others)}
-        return self._minimal(unions, unions | common) | common
+        smaller = {cut for cut in unions if len(cut) < self.size}
+        self.largest |= unions - smaller
+        return self._minimal(smaller - self.known, smaller | common) | common
 
     def _unions(self, some: list[_Cut], others: list[_Cut]) -> Iterator[_Cut]:
         """Yield the unions of a cut from each list that are small enough."""
@@ -271,6 +288,19 @@ class _Search:
             return any(frozenset(each) in rivals for each in smaller)
 
         return {cut for cut in cuts if not has_rival(cut)}
+
+
+def _fatal(parts: list[_Part], cuts: list[_Cut]) -> Iterator[_Cut]:
+    """Yield the sets that take the last part down. Each is tried in its own bit of an integer."""
+    for start in range(0, len(cuts), _TRIED_AT_ONCE):
+        batch = cuts[start : start + _TRIED_AT_ONCE]
+        lost: defaultdict[int, bytearray] = defaultdict(partial(bytearray, len(batch) // 8 + 1))
+        for position, cut in enumerate(batch):
+            byte, bit = position >> 3, 1 << (position & 7)
+            for index in cut:
+                lost[index][byte] |= bit
+        losses = [int.from_bytes(lost.get(index, b""), "little") for index in range(len(parts))]
+        yield from (batch[position] for position in _set_bits(_trials_lost(parts, losses)))
 
 
 def _by_size(cuts: Iterable[_Cut]) -> list[list[_Cut]]:

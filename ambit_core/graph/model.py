@@ -64,8 +64,9 @@ def _supplier_ids(ids: Iterable[str]) -> tuple[str, ...]:
 
 def _has_suppliers(node: "Node") -> bool:
     if not (node.suppliers or isinstance(node.suppliers, _NotGiven)):
+        # Without the id in the message, Python shows it once for a line that makes many nodes.
         warnings.warn(
-            f"{node.id} has an empty list of suppliers, so it needs none and can be up. Pass "
+            "This node has an empty list of suppliers, so it needs none and can be up. Pass "
             "needs_supplier=True to keep it down, or needs_supplier=False if this is meant.",
             stacklevel=3,
         )

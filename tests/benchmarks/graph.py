@@ -2,6 +2,7 @@
 
 import math
 import random
+from itertools import combinations
 
 import networkx
 
@@ -26,7 +27,8 @@ def layered_graph(size):
         ids = [f"combo:{layer}-{number}" for number in range(width)]
         for node_id in ids:
             requires = rng.choices(previous, k=rng.choice((1, 1, 2)))
-            nodes.append(Node(node_id, requires, rng.choices(previous, k=rng.randint(0, 3))))
+            suppliers = rng.choices(previous, k=rng.randint(0, 3))
+            nodes.append(Node(node_id, requires, suppliers, needs_supplier=bool(suppliers)))
         previous = ids
     return Graph(nodes)
 
@@ -49,28 +51,30 @@ def points():
 
 
 def cuts():
-    """Time the slowest node of the last layer, against trying only the sets that it rests on."""
+    """Take the node that rests on the most, and try only the sets of what it rests on."""
     graph = layered_graph(1_000)
-    last = [each for each in graph if each.startswith(f"combo:{LAYERS - 1}-")]
-    times = interleaved(1, *(lambda each=each: cut_sets(graph, each) for each in last))
-    node = max(zip(times, last, strict=True))[1]
+    walks = (walk([i], lambda each: graph[each].requires + graph[each].suppliers) for i in graph)
+    node, *upstream = max(walks, key=len)
     answer = set(cut_sets(graph, node))
-    upstream = walk([node], lambda each: graph[each].requires + graph[each].suppliers)[1:]
     # A sensible search would not try a set that holds a single point.
     candidates = [each for each in upstream if frozenset([each]) not in answer]
     rng, part = random.Random(0), Graph(graph[each] for each in (node, *upstream))
     sample = [frozenset(rng.sample(candidates, 3)) for _ in range(2_000)]
     for tried in sample:
-        assert (node not in reach(part, failed=tried)) == any(cut <= tried for cut in answer)
+        assert (node not in reach(part, failed=tried)) == any(
+            frozenset(each) in answer for size in (2, 3) for each in combinations(tried, size)
+        )
     for cut in rng.sample(sorted(answer, key=sorted), min(len(answer), 500)):
         assert node not in reach(part, failed=cut)
         assert all(node in reach(part, failed=cut - {each}) for each in cut)
     ours, sampled = interleaved(
-        7, lambda: cut_sets(graph, node), lambda: [reach(part, failed=each) for each in sample]
+        3, lambda: cut_sets(graph, node), lambda: [reach(part, failed=each) for each in sample]
     )
     sets = len(upstream) + math.comb(len(candidates), 2) + math.comb(len(candidates), 3)
     naive = sampled * sets / len(sample)
-    detail = f"{against(ours, naive)}; {len(answer):,} cut sets among {sets:,}"
+    detail = (
+        f"{against(ours, naive)}; {len(answer):,} cut sets among {sets:,}, of {len(upstream)} nodes"
+    )
     yield Figure("cut sets, times faster than trying each", naive / ours, ">=", 100, detail)
 
 

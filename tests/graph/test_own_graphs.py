@@ -154,7 +154,7 @@ def test_ranking_with_no_minutes_warns():
 
 @pytest.mark.parametrize("empty", [[], (), iter([])])
 def test_an_empty_list_of_suppliers_stays_up_but_warns_at_the_callers_line(empty):
-    with pytest.warns(UserWarning, match="llm has an empty list of suppliers") as caught:
+    with pytest.warns(UserWarning, match="has an empty list of suppliers") as caught:
         node = Node("llm", suppliers=empty)
     assert (node, caught[0].filename) == (Node("llm"), __file__)
     assert reach(Graph([node, Node("x", suppliers=[], needs_supplier=True)])) == {"llm"}
