@@ -54,6 +54,18 @@ def test_cut_sets_on_many_more_graphs():
     compare_with_brute_force(range(600, 4_000))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(12))
+def test_cut_sets_of_a_dense_graph_whose_families_are_large(seed):
+    rng, nodes = random.Random(seed), [Node(str(number)) for number in range(9)]
+    for number in range(9, 24):
+        earlier = [node.id for node in nodes[-12:]]
+        nodes.append(Node(str(number), rng.sample(earlier, 1), rng.sample(earlier, 2)))
+    nodes.append(Node("top", suppliers=["22", "23"]))
+    size = 3 + seed % 2
+    assert list(cut_sets(Graph(nodes), "top", size)) == model.cut_sets(nodes, "top", size)
+
+
 def test_the_ranking_counts_what_removing_each_node_takes():
     for _, nodes, failed in map(random_world, range(100)):
         ranked = rank_by_impact(Graph(nodes), failed=failed)
