@@ -122,7 +122,7 @@ AGENT_TOOLS: dict[str, AmbitTool] = {
         required={"capability": _CAPABILITY},
     ),
     "ambit_impact": AmbitTool(
-        "Show what stops if a server, credential or capability is lost. Nothing changes.",
+        "Simulate losing a server, credential or capability.",
         lambda ambit, runtime, **given: ambit.impact(given["id"], runtime=runtime),
         results.Outage,
         required={"id": _ID},
