@@ -63,7 +63,7 @@ def _propose(ambit: Ambit, runtime: str | None, capability: str, **options: Any)
 
 
 def _context(ambit: Ambit, runtime: str | None, files: list[str]) -> object:
-    return to_dict(ambit.guidelines.compile(files, agent_id=runtime), omit_unset=True)
+    return to_dict(ambit.guidelines.compile_with_rules(files, runtime=runtime), omit_unset=True)
 
 
 def _propose_change(

@@ -162,9 +162,9 @@ READS: dict[str, Callable[[Ambit, ReadQuery], object]] = {
     "history": lambda ambit, q: ambit.history(q.since or None),
     "proposals": lambda ambit, _: ambit.proposals(),
     "audit": lambda ambit, q: ambit.audit(q.text, limit=_PAGE_SIZE, offset=q.offset),
-    "guidelines": lambda ambit, q: ambit.guidelines.drawing(q.text or None),
-    "guidelines/explain": lambda ambit, q: ambit.guidelines.explain(q.text),
-    "guidelines/document": lambda ambit, q: ambit.guidelines.documents(q.id),
+    "guidelines": lambda ambit, q: ambit.guidelines.drawing(q.text or None, with_rules=True),
+    "guidelines/explain": lambda ambit, q: ambit.guidelines.explain(q.text, with_rules=True),
+    "guidelines/document": lambda ambit, q: ambit.guidelines.documents(q.id, with_rules=True),
     "offers": lambda _ambit, _: {"servers": known_servers()},
 }
 """The handler of each GET route, by its path below /api."""

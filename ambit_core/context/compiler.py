@@ -42,6 +42,7 @@ TEMPLATE, ROUTED, TAGGED = range(3)
 The inline budget goes to the three groups in this order.
 """
 
+NOTHING_APPLIES = "No document applies to"
 _MISS_REASONS = {"path": "glob_no_match", "layer": "layer_mismatch", "command": "command_mismatch"}
 _MOST_LISTED = 20
 
@@ -194,7 +195,7 @@ class Resolver:
 
     def _nothing_found(self, files: Sequence[str]) -> str:
         named = ", ".join(files) or "an empty list of files"
-        return f"No document applies to {named}.{self._available_sources}"
+        return f"{NOTHING_APPLIES} {named}.{self._available_sources}"
 
     @cached_property
     def _available_sources(self) -> str:

@@ -1,7 +1,7 @@
 """Reports on one version of the guidelines: explanations, listings, coverage and the diagram."""
 
 from collections import Counter, deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from graphlib import TopologicalSorter
 
@@ -16,6 +16,9 @@ from ambit_core.context.globs import matches, skips_dot_folder
 from ambit_core.context.ordering import locale_order
 from ambit_core.context.routing import RoutingResult, dependencies, precedence, route
 from ambit_core.graph.layout import Grid, lay_out
+
+LIVE = "live"
+"""The ownership of a document that stands for a rule file as it is now. None is ever stored."""
 
 _FOLDER_DEPTH = 2
 
@@ -61,10 +64,15 @@ class GuidelineExplanation:
 
 
 def explain(
-    resolver: Resolver, file: str, doc_ids: Sequence[str] = (), command: str | None = None
+    resolver: Resolver,
+    file: str,
+    doc_ids: Sequence[str] = (),
+    command: str | None = None,
+    rule_edges: Mapping[Edge, bool] = {},
 ) -> GuidelineExplanation:
     """Explain which documents apply to `file`, or only whether `doc_ids` do."""
-    knowledge, found = resolver.knowledge, route(resolver.routes, [file], command=command)
+    knowledge, matched = resolver.knowledge, filter(rule_edges.get, rule_edges)
+    found = route(resolver.routes, [file], command=command, matched=matched)
     layer, chains = found.layers[file], _chains(found)
     missed = [
         edge
@@ -126,7 +134,7 @@ def _applicable(document: Document, chain: Sequence[Edge]) -> ApplicableDocument
     if rest:
         reason = f"needed by {' -> '.join(edge.source_value for edge in rest)}, as {reason}"
     via = tuple(edge.edge_id for edge in chain)
-    return ApplicableDocument(document.doc_id, document.title, document.kind, reason, via)
+    return ApplicableDocument(document.doc_id, document.title, _kind_shown(document), reason, via)
 
 
 def _why_not(knowledge: Knowledge, doc_id: str, file: str, layer: str | None) -> Iterator[str]:
@@ -312,7 +320,7 @@ class GuidelineBox:
     id: str
     name: str
     kind: str
-    """The document's kind, or else `path`, `layer` or `command`."""
+    """The document's kind or `rule file`, or else `path`, `layer` or `command`."""
     doc_id: str | None
     """The document's id, or None if the box is not a document."""
     applies: bool
@@ -346,19 +354,28 @@ class GuidelineMap:
     boxes: tuple[GuidelineBox, ...]
     edges: tuple[GuidelineLine, ...]
     documents: int
-    """The number of approved documents."""
+    """The number of documents, drawn or not."""
     shown: int
     """The number of documents drawn, which is at most 60. Those that apply are preferred."""
+    rule_files: int = 0
+    """How many of `documents` are rule files, if those were asked for."""
 
 
-def draw(resolver: Resolver, file: str | None) -> GuidelineMap:
-    """Lay out the documents and their edges, and mark those that apply to `file`."""
+def draw(
+    resolver: Resolver, file: str | None, rule_edges: Mapping[Edge, bool] = {}
+) -> GuidelineMap:
+    """Lay out the documents and their edges, and mark those that apply to `file`.
+
+    `rule_edges` holds the edges of rule files, each with whether `file` follows it.
+    """
     documents = resolver.knowledge.documents
-    found = route(resolver.routes, [file] if file else [])
+    found = route(
+        resolver.routes, [file] if file else [], matched=filter(rule_edges.get, rule_edges)
+    )
     is_large = len(documents) > _MOST_DRAWN
     narrowed = is_large and bool(found.doc_ids)
     shown = (found.doc_ids if narrowed else sorted(documents, key=locale_order))[:_MOST_DRAWN]
-    candidates = found.edges if narrowed else resolver.knowledge.edges.values()
+    candidates = found.edges if narrowed else [*resolver.knowledge.edges.values(), *rule_edges]
     drawn = set(shown)
     edges = [edge for edge in candidates if drawn.issuperset(documents_of(edge))]
     columns: dict[int, list[str]] = {}
@@ -379,7 +396,7 @@ def draw(resolver: Resolver, file: str | None) -> GuidelineMap:
         return GuidelineBox(key, name, kind, doc_id, applies=key in applying, x=x, y=y)
 
     boxes = [box(key, edge.source_value, edge.source_type) for key, edge in sources.items()]
-    boxes += [box(f"doc:{i}", documents[i].title, documents[i].kind, i) for i in shown]
+    boxes += [box(f"doc:{i}", documents[i].title, _kind_shown(documents[i]), i) for i in shown]
     lines = (
         GuidelineLine(source, target, applies=(source, target) in followed, path=path)
         for (source, target), path in layout.paths.items()
@@ -393,7 +410,17 @@ def draw(resolver: Resolver, file: str | None) -> GuidelineMap:
         edges=tuple(lines),
         documents=len(documents),
         shown=len(shown),
+        rule_files=sum(map(_is_rule_file, documents.values())),
     )
+
+
+def _is_rule_file(document: Document) -> bool:
+    return document.ownership == LIVE
+
+
+def _kind_shown(document: Document) -> str:
+    is_plain_rule = _is_rule_file(document) and document.kind == "guideline"
+    return "rule file" if is_plain_rule else document.kind
 
 
 def _box_ids(edge: Edge) -> tuple[str, str]:

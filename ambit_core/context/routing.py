@@ -57,12 +57,16 @@ def route(
     files: Sequence[str],
     layers: Sequence[str] = (),
     command: str | None = None,
+    matched: Iterable[Edge] = (),
 ) -> RoutingResult:
-    """Find the documents for normalised `files`. Any `layers` replace the files' own layers."""
+    """Find the documents for normalised `files`. Any `layers` replace the files' own layers.
+
+    `matched` holds path edges from outside `routes` that the files are known to follow.
+    """
     classified = {file: None if layers else layer_of(routes, file) for file in files}
     names = set(layers) or {name for name in classified.values() if name is not None}
     edges = [
-        *_in_order({edge for file in files for edge in path_edges(routes, file)}),
+        *_in_order({edge for file in files for edge in path_edges(routes, file)}.union(matched)),
         *_in_order(edge for name in names for edge in routes.layers.get(name, ())),
         *_in_order(routes.commands.get(command, ()) if command else ()),
     ]

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ambit_core import control
 from ambit_core import workspace as workspace_package
@@ -39,6 +39,9 @@ from ambit_core.context.proposals import (
 from ambit_core.context.results import Compiled, ContentMode, Request, Tagger
 from ambit_core.context.store import GuidelineStore
 from ambit_core.graph.model import flat_ids
+
+if TYPE_CHECKING:
+    from ambit_core.context.live_rules import LiveRules
 
 
 class Guidelines:
@@ -156,6 +159,28 @@ class Guidelines:
         )
         return self._compiles.compile(request)
 
+    def compile_with_rules(self, files: Sequence[str], *, runtime: str | None = None) -> Compiled:
+        """Return the approved documents and the rule files that apply to these files, each once.
+
+        The rule files are read as they are now, and follow the approved documents in
+        `base.documents`. No guideline database is needed. What exceeds the budget is deferred.
+
+        Args:
+            files: Up to 1,000 paths, absolute or relative to the project. They need not exist.
+            runtime: The id of the runtime that asks. A rule that it loads by itself is `omitted`.
+
+        Raises:
+            GuidelineError: There are too many files, or a path is too long.
+            TypeError: `files` is one string, and not a list of them.
+        """
+        compiled = self.compile(files, agent_id=runtime, defer_any=True)
+        return self._live_rules(files).added_to(compiled, runtime)
+
+    def _live_rules(self, files: Sequence[str] = ()) -> LiveRules:
+        from ambit_core.context.live_rules import LiveRules  # Aegis's tools must not wait for it.
+
+        return LiveRules(self.root, self._store.knowledge(), self._compiles.normalised(files))
+
     def audit(self, compile_id: str) -> Mapping[str, Any]:
         """Return a past compile's request, what it delivered, and each edge that it did not follow.
 
@@ -185,7 +210,11 @@ class Guidelines:
         return rule_reports.applicable_rules(self.root, file)
 
     def explain(
-        self, file: str, *doc_ids: str | Iterable[str], command: str | None = None
+        self,
+        file: str,
+        *doc_ids: str | Iterable[str],
+        command: str | None = None,
+        with_rules: bool = False,
     ) -> reports.GuidelineExplanation:
         """Explain why each document applies to a file, or why it does not.
 
@@ -193,39 +222,59 @@ class Guidelines:
             file: A path, absolute or relative to the project.
             *doc_ids: The documents to explain. The default is those that apply or nearly apply.
             command: The command to assume, as in `compile`.
+            with_rules: Whether the repository's rule files count as documents too.
 
         Raises:
             GuidelineError: The project has no guidelines yet, or the path is too long.
             UnknownIdError: One of `doc_ids` is not an approved document.
         """
-        self._store.require_knowledge()
         [file] = self._compiles.normalised([file])
+        if with_rules:
+            live, ids = self._live_rules([file]), flat_ids(doc_ids)
+            resolver, edges = live.joined([*live.applying, *live.imported(), *live.named(ids)])
+            return reports.explain(resolver, file, ids, command, edges)
+        self._store.require_knowledge()
         return reports.explain(self._compiles.resolver(), file, flat_ids(doc_ids), command)
 
-    def documents(self, *doc_ids: str | Iterable[str]) -> reports.DocumentList:
+    def documents(
+        self, *doc_ids: str | Iterable[str], with_rules: bool = False
+    ) -> reports.DocumentList:
         """List the approved documents, each with the edges and tags that lead to it.
 
         Args:
             *doc_ids: The documents to list, with their text. The default is all, without text.
+            with_rules: Whether the repository's rule files count as documents too.
 
         Raises:
             GuidelineError: The project has no guidelines yet.
             UnknownIdError: One of `doc_ids` is not an approved document.
         """
-        knowledge = self._store.require_knowledge()
-        named = [document_named(knowledge, each) for each in flat_ids(doc_ids)]
+        ids = flat_ids(doc_ids)
+        if with_rules:
+            live = self._live_rules()
+            resolver, edges = live.joined(live.named(ids) if ids else live.everywhere())
+            linked = {**resolver.knowledge.edges, **{each.edge_id: each for each in edges}}
+            knowledge = resolver.knowledge._replace(edges=linked)
+        else:
+            knowledge = self._store.require_knowledge()
+        named = [document_named(knowledge, each) for each in ids]
         return reports.list_documents(knowledge, named)
 
-    def drawing(self, file: str | None = None) -> reports.GuidelineMap:
+    def drawing(self, file: str | None = None, *, with_rules: bool = False) -> reports.GuidelineMap:
         """Lay out the documents and their edges as a diagram.
 
         Args:
             file: A path whose documents and edges are marked in the diagram.
+            with_rules: Whether the repository's rule files count as documents too.
 
         Raises:
             GuidelineError: The path is too long.
         """
         files = self._compiles.normalised([file] if file else [])
+        if with_rules:
+            live = self._live_rules(files)
+            resolver, edges = live.joined(live.everywhere())
+            return reports.draw(resolver, files[0] if files else None, edges)
         return reports.draw(self._compiles.resolver(), files[0] if files else None)
 
     def coverage(self) -> reports.GuidelineCoverage:

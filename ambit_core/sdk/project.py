@@ -50,10 +50,12 @@ def diagnose_project(
         runtime = find_runtime(runtime).id
     files, found, findings = judge_project(here, runtime)
     checkout = find_checkout(str(here.project_folders[0]), str(here.home))
-    located = (_with_relative_paths(each, checkout) for each in findings)
+    gaps = RuleSurvey(files, found.runtimes, home=here.home).gaps()
+    every = [*findings, *(each for each in gaps if each.concerns(runtime))]
+    located = (_with_relative_paths(each, checkout) for each in every)
     report = diagnosis_of(located, ignore, checkout)
     # Only a machine knows which version to pin, so a sound repository needs none of this code.
-    if all(each.kind == "unpinned" for each in report.findings):
+    if all(each.kind == "unpinned" or each.kind in ignore for each in findings):
         return report
     from ambit_core.runtimes.repairs.plan import RepairContext, plan_repairs
 
@@ -74,7 +76,6 @@ def judge_project(here: Machine, runtime: str | None) -> tuple[Files, Discovery,
         *_ambit_toml_findings(files),
         *inspect(files, found),
         *content_findings(files, found),
-        *RuleSurvey(files, found.runtimes, home=here.home).gaps(),
     ]
     return files, found, [with_line(files, each) for each in findings if each.concerns(runtime)]
 

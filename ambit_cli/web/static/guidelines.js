@@ -1,4 +1,4 @@
-// The project's documents: type a path, and see what applies and why.
+// The project's rule files and documents: type a path, and see what applies and why.
 import { useAddress, useApi, useSettled } from "./api.js";
 import { Canvas, Edges, placed } from "./canvas.js";
 import { Drawer } from "./drawer.js";
@@ -19,24 +19,27 @@ export function GuidelinesView() {
         <${Loaded} from=${drawing}>
           ${() => html`
             <${Empty} title="This project has no guidelines yet.">
+              Write an <code>AGENTS.md</code> or another agent's rule file, and it appears here. Or run${" "}
               <code>aegis init</code>${" "}
-              starts them, and${" "}
-              <code>aegis import --rules</code>${" "}
-              drafts some from your agents' rule files.
+              to keep approved documents.
             <//>
           `}
         <//>
       </main>
     `;
   }
-  const { documents, shown } = drawing.data;
+  const { documents, shown, rule_files } = drawing.data;
+  const counts = [
+    rule_files > 0 && count(rule_files, "rule file"),
+    documents > rule_files && count(documents - rule_files, "approved document"),
+  ];
   return html`
     <main class="map">
       <div class="headline">
         <div>
           <h1>Guidelines</h1>
           <p>
-            ${count(documents, "approved document")}${shown < documents && `, ${shown} of them shown`}.
+            ${counts.filter(Boolean).join(" and ")}${shown < documents && `, ${shown} of them shown`}.
             Type a path to see what applies to it.
           </p>
         </div>
@@ -174,6 +177,7 @@ function Document({ id, onClose }) {
             <code>${entry.doc_id}</code>
             ${
               entry.source_path &&
+              entry.source_path !== entry.doc_id &&
               html`${" "}
                 from${" "}
                 <code>${entry.source_path}</code>

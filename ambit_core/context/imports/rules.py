@@ -127,17 +127,17 @@ def _edge_drafts(
     """Draft an edge for each glob that a rule file has gained, and remove those of lost globs."""
     edges = {edge.source_value: edge for edge in present if edge.source_type == "path"}
     for pattern in rule.patterns:
-        edge_id = _edge_id(doc_id, pattern)
+        edge_id = edge_id_of(doc_id, pattern)
         # An edge with this id and another pattern is one that a person has retargeted.
         if pattern not in edges and edge_id not in knowledge.edges:
             specificity = specificity_of(pattern)
             yield add_edge("path", pattern, doc_id, edge_id=edge_id, specificity=specificity)
     for pattern, edge in edges.items():
-        if pattern not in rule.patterns and edge.edge_id == _edge_id(doc_id, pattern):
+        if pattern not in rule.patterns and edge.edge_id == edge_id_of(doc_id, pattern):
             yield remove_edge(edge)
 
 
-def _edge_id(doc_id: str, pattern: str) -> str:
+def edge_id_of(doc_id: str, pattern: str) -> str:
     """Return the id of a rule's edge, which is the same on every teammate's machine.
 
     The id tells the edges that a rule made apart from those that people added.

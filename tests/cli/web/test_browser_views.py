@@ -46,6 +46,25 @@ def test_the_guidelines_say_what_applies_and_why(demo):
     demo.audit()
 
 
+def test_rule_files_are_guidelines_with_no_set_up(tab, serve, home, project):
+    configure(home)
+    write(project / "AGENTS.md", "# House style\n\nRun the linter first.")
+    write(project / "CLAUDE.md", "@AGENTS.md")
+    write(project / "web/AGENTS.md", "# Pages\n\nUse the design tokens.")
+    rule = "---\ndescription: API routes\nglobs: src/api/**\n---\nPage <b>every</b> list."
+    write(project / ".cursor/rules/api.mdc", rule)
+    tab.open(serve(), "/guidelines")
+    tab.says("3 rule files.")
+    tab.page.get_by_label("A file's path").fill("src/api/orders.ts")
+    tab.says("2 documents apply")
+    tab.says("it matches src/api/**")
+    tab.audit()
+    tab.button("API routes").click()
+    tab.says("Page <b>every</b> list.")
+    tab.audit()
+    assert not (project / ".aegis").exists()
+
+
 def test_the_audit_is_paged_and_searched(tab, serve, ambit, home):
     configure(home)
     for number in range(51):
