@@ -20,6 +20,7 @@ _ENDINGS = _DOCUMENT_ENDINGS | word_set("""
 """)
 _LONGEST_LINE = 5000
 _LONGEST_PATH = 300
+_NEARBY = 40
 
 _SPAN = re.compile(r"(`+)([^`]+)\1")
 _LINK = re.compile(
@@ -75,15 +76,18 @@ def pointers_in(text: str) -> Iterator[Pointer]:
         if not re.match(r"[-*+] |\||\d+\. |$", line):
             is_lead_in = line.rstrip("*").endswith(":") or block.startswith("#")
             is_under_examples = is_lead_in and _is_doubtful(_SENTENCE_END.split(line)[-1])
+        if "/" not in line and "." not in line:
+            continue
         yield from _links(line)
         for sentence in _SENTENCE_END.split(_LINK.sub(" ", line)):
-            is_doubtful = is_under_examples or _is_doubtful(sentence)
-            yield from (each for each in _mentions(sentence) if each.is_certain or not is_doubtful)
+            if found := list(_mentions(sentence)):
+                is_doubtful = is_under_examples or _is_doubtful(sentence)
+                yield from (each for each in found if each.is_certain or not is_doubtful)
 
 
 def _is_doubtful(sentence: str) -> bool:
     """Return whether a sentence may name files that are examples, forbidden or yet to be made."""
-    return bool(_NOT_MEANT_TO_EXIST.search(re.sub(r"`[^`]*`|[^\s/]*+/\S*", " ", sentence)))
+    return bool(_NOT_MEANT_TO_EXIST.search(re.sub(r"`[^`]*`|(?<!\S)[^\s/]*+/\S*", " ", sentence)))
 
 
 def _links(line: str) -> Iterator[Pointer]:
@@ -106,9 +110,10 @@ def _mentions(sentence: str) -> Iterator[Pointer]:
             (is_file_name(path) or is_folder) and _could_be_real(path) and _PATH.fullmatch(path)
         ):
             continue
+        before, after = sentence[: word.start()][-_NEARBY:], sentence[word.end() :][:_NEARBY]
         is_document = path.rpartition(".")[2] in _DOCUMENT_ENDINGS
-        is_certain = is_document and bool(_SENDS_THERE.search(sentence, 0, word.start()))
-        is_certain &= not re.search(r"(?i)\b(?:if|when|unless|not|never)\b", sentence[word.end() :])
+        is_certain = is_document and bool(_SENDS_THERE.search(before))
+        is_certain &= not re.search(r"(?i)\b(?:if|when|unless|not|never)\b", after)
         if is_certain or "/" in path.rstrip("/"):
             yield Pointer(path, is_certain)
 
