@@ -21,7 +21,7 @@ from ambit_core.context.reports import LIVE
 from ambit_core.context.results import Compiled, DeliveredDocument, Request
 from ambit_core.context.rule_reader import matching_pattern
 from ambit_core.context.rule_reports import reader_for, title_of
-from ambit_core.context.rule_text import without_adapter
+from ambit_core.context.rule_text import bare_lines
 from ambit_core.context.serialization import is_utf8, text_hash
 from ambit_core.context.sources import copied_text, is_rule_copy
 from ambit_core.context.store import NOT_INITIALISED
@@ -147,16 +147,14 @@ class LiveRules:
         loaded = {t.text for rule in filter(loader.loads, rules) for t in loader.loaded_texts(rule)}
         given: set[str] = set()
         for rule in (each for each in rules if not loader.is_switched_off(each)):
-            fresh = [
-                each for each in rule.texts if each.text not in given and without_adapter(each.text)
-            ]
+            fresh = [each for each in rule.texts if each.text and each.text not in given]
             if not fresh:
                 continue
             given.update(each.text for each in fresh)
             lacking = [
                 t for t in fresh if not (t.text in loaded or loader.is_named_in_settings(t.path))
             ]
-            text = "\n\n".join(without_adapter(each.text) for each in lacking or fresh)
+            text = "\n\n".join(each.text for each in lacking or fresh)
             document = self._document(rule, text, copies.get(self._source(rule)))
             size = len(text.encode())
             is_inline = bool(lacking) and size <= room
@@ -202,8 +200,3 @@ def _edge(pattern: str, doc_id: str) -> Edge:
         priority=DEFAULT_PRIORITY,
         specificity=specificity_of(pattern),
     )
-
-
-def bare_lines(text: str) -> str:
-    """Return a text's lines without their spacing, each between two line breaks."""
-    return "\n".join(["", *filter(None, map(str.strip, text.split("\n"))), ""])

@@ -7,6 +7,7 @@ import os
 from ambit_core._base.locations import home_folder
 from ambit_core.context.packing import Guidance
 from ambit_core.context.rule_reader import matching_pattern, place_of
+from ambit_core.context.rule_text import bare_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -128,19 +129,14 @@ def without_copies(
     """
     applying = rules.rules if rules else []
     paths = {os.path.normpath(rules.inside + rule.path) for rule in applying if rules}
-    texts = [_bare_lines(text.text) for rule in applying for text in rule.texts if documents]
+    texts = [bare_lines(text.text) for rule in applying for text in rule.texts if documents]
 
     def is_copy(document: Document) -> bool:
         if document.source_path and place_of(document.source_path):
             source = os.path.normpath(os.path.join(project, document.source_path))
             if source in paths or not os.path.exists(source):
                 return True
-        content = _bare_lines(document.content) if texts else ""
+        content = bare_lines(document.content) if texts else ""
         return any(content in text for text in texts)
 
     return [document for document in documents if not is_copy(document)]
-
-
-def _bare_lines(text: str) -> str:
-    """Return a text's lines without their spacing, each between two line breaks."""
-    return "\n".join(["", *filter(None, map(str.strip, text.split("\n"))), ""])

@@ -52,6 +52,11 @@ def without_adapter(text: str) -> str:
     return "" if left in ("# AGENTS.md", "# CLAUDE.md") else left
 
 
+def bare_lines(text: str) -> str:
+    """Return a text's lines without their spacing, each between two line breaks."""
+    return "\n".join(["", *filter(None, map(str.strip, text.split("\n"))), ""])
+
+
 def scalar(front: FrontMatter, key: str) -> str:
     """Return one front matter value as text without quotes, which is empty if the key is absent."""
     return " ".join(front.get(key, ())).strip(_QUOTES)

@@ -374,7 +374,8 @@ def ids_by_freshness(root: Path, documents: Iterable[Document]) -> dict[Freshnes
     """Group the ids of the file-anchored `documents` by how they compare with their sources."""
     found: dict[Freshness, list[str]] = {}
     for document in documents:
-        if follows_file(document):
+        # Every compile runs this loop, and most documents fail the first test, which is quicker.
+        if document.ownership != "standalone" and follows_file(document):
             found.setdefault(freshness_of(str(root), document), []).append(document.doc_id)
     return found
 

@@ -64,9 +64,7 @@ def _reason_to_skip(rule: Rule, content: str) -> str:
         return "it only imports {}, which {}".format(*rule.skipped_imports[0])
     if rule.texts[1:]:
         return f"it only imports {rule.texts[1].path}"
-    return (
-        "it holds only what `aegis deploy-adapters` wrote" if rule.texts[0].text else "it is blank"
-    )
+    return "it is blank, or holds only what `aegis deploy-adapters` wrote"
 
 
 def _left_out(rule: Rule) -> Iterator[str]:
