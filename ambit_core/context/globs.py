@@ -6,14 +6,21 @@ On the hook path.
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
 
 from ambit_core.context.glob_engine import END, MatchState, PathBits, parse
 from ambit_core.context.paths import normalised
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from functools import lru_cache
+
     from ambit_core.context.glob_engine import Step
+else:  # This is the compiled half of `functools`, whose other half would slow a hook by a tenth.
+    from _functools import _lru_cache_wrapper
+
+    def lru_cache(maxsize: int) -> object:
+        return lambda function: _lru_cache_wrapper(function, maxsize, False, tuple)
+
 
 _SPECIAL = '\\*?+@!|()[]{}"'
 _AS_STARS = str.maketrans(_SPECIAL, "*" * len(_SPECIAL))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from ambit_core.policy import disk, globs, paths
-from ambit_core.policy.calls import CallDetails, CallSite
+from ambit_core.policy.builtin_tools import files_in
+from ambit_core.policy.calls import CallDetails, CallSite, FileUse
 from ambit_core.policy.requests import classify_call
 from ambit_core.policy.windows_paths import native
 
@@ -13,13 +14,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from ambit_core.policy.calls import Call, Conventions, FileUse
+    from ambit_core.policy.calls import Call, Conventions
 
 _MOST_FILES = 200
+_WRITING_NO_TEXT = ("mkdir ", "chmod ", "chown ", "chgrp ")
 
 
 def files_written(call: Call, conventions: Conventions, home: str) -> list[str]:
-    """Return the absolute paths of the first files that a call of a shell tool would write."""
+    """Return the absolute paths of the first files, logs aside, that a shell call would write."""
     details = CallDetails()
     site = CallSite(
         cwd=call.cwd,
@@ -35,7 +37,12 @@ def files_written(call: Call, conventions: Conventions, home: str) -> list[str]:
     )
     classify_call(call, site, ())
     site = globs.with_bounded_listing(site)
-    files = (file for use in details.files if use.kind == "write" for file in _files(use, site))
+    writes = [use for use in details.files if use.kind == "write"]
+    # Codex lets its model give `apply_patch` a patch through the shell.
+    patched = files_in({"command": call.arguments.get("command")})
+    writes += (FileUse("write", paths.locate(path, site.cwd, site)) for path in patched)
+    edits = (use for use in writes if not use.part.startswith(_WRITING_NO_TEXT))
+    files = (file for use in edits for file in _files(use, site) if not file.endswith(".log"))
     return list(dict.fromkeys(native(f) for f, _ in zip(files, range(_MOST_FILES), strict=False)))
 
 

@@ -143,7 +143,8 @@ def test_gemini_cli_is_told_again_only_after_a_compression_that_was_asked_for(pr
         ("python -c \"open('src/api/a.py', 'w').write('')\"", True),
         ("cat src/api/orders.py > /tmp/copy; grep -r x src; git status", False),
         ("git checkout main && git stash && git pull", False),
-        ("pytest src/api 2>/dev/null; mkdir -p src/api", False),
+        ("apply_patch <<E\n*** Begin Patch\n*** Add File: src/api/a.py\n*** End Patch\nE", True),
+        ("pytest > src/api/run.log 2>/dev/null; mkdir src/api/v2; chmod +x src/api/*.py", False),
         ("ssh host 'echo > src/api/orders.py'", False),
     ],
 )
