@@ -15,6 +15,7 @@ from ambit_core.runtimes.editing.edited_file import Undo
 from ambit_core.runtimes.editing.files import remove_backup, write_config
 from ambit_core.runtimes.editing.model import Patch
 from ambit_core.runtimes.editing.patches import apply_edit, undo_edit
+from ambit_core.runtimes.editing.wrapping import edit_behind_proxy
 
 Contents = dict[str, bytes | None]
 """The bytes of each file by its path, with None for a file that does not exist."""
@@ -86,12 +87,23 @@ def restored(patches: Sequence[Patch], record: Mapping[str, Any]) -> Changeset:
     new, undos, modes = dict(old), list(record["edits"]), dict[str, int]()
     for patch in reversed(patches):
         for _ in patch.edits:
-            new[patch.path] = undo_edit(new[patch.path], patch, undos.pop())
+            new[patch.path] = _undone(new[patch.path], patch, undos.pop())
         if patch.moved_from and new[patch.path] is not None:
             if new[patch.moved_from] == new[patch.path]:  # The move was cut short.
                 new[patch.moved_from] = None
             _move(new, modes, patch.path, patch.moved_from)
     return Changeset(old, new, modes | record.get("modes", {}), record.get("made", ()))
+
+
+def _undone(data: bytes | None, patch: Patch, undo: Undo) -> bytes | None:
+    """Undo an edit, even in an entry that has since been put behind the gate's proxy."""
+    try:
+        return undo_edit(data, patch, undo)
+    except ConfigError:
+        if not data or patch.file_format == "TOML":
+            raise
+        keys = tuple(undo["keys"])
+        return edit_behind_proxy(data, patch.path, keys, lambda bare: undo_edit(bare, patch, undo))
 
 
 def overwritten(

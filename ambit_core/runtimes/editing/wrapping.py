@@ -4,7 +4,8 @@ The program moves to the front of `args`, behind the proxy's words. The server's
 never rewritten or stored, since they may hold a secret, and so later edits to them survive.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from ambit_core.policy.proxy_command import (
     written_commands,
 )
 from ambit_core.runtimes.editing import json_splices, yaml_splices
-from ambit_core.runtimes.editing.edited_file import Undo, same
+from ambit_core.runtimes.editing.edited_file import Undo, replaced, same
 from ambit_core.runtimes.editing.splices import (
     Route,
     UnsafeSpliceError,
@@ -66,6 +67,37 @@ def unwrap(data: bytes, path: str, undo: Undo) -> bytes:
     except UnsafeSpliceError:
         raise ConfigError(path, f"{_UNSAFE}; take out `gate proxy` by hand") from None
     return data if config.text == before else encode_like(config.text, data, "backslashreplace")
+
+
+def edit_behind_proxy(
+    data: bytes, path: str, keys: Route, edit: Callable[[bytes], bytes | None]
+) -> bytes | None:
+    """Return a file with an edit at `keys` made as if the entry there had no proxy.
+
+    If the entry still starts a program afterwards, it keeps its proxy. If no entry's proxy is what
+    stood in the way, the edit is made on the file as it is, and so raises its own `ConfigError`.
+    """
+    config = _Config(decode_config(data, path), path)
+    for entry in written_commands(config.document):
+        split = split_proxy(entry.argv)
+        is_at_keys = all(str(a) == str(b) for a, b in zip(entry.route, keys, strict=False))
+        if not (split and is_at_keys and split[0].name in entry.names):
+            continue
+        for undo in ({}, {"args": None}):  # The entry may or may not have had `args`.
+            with suppress(ConfigError, UnsafeSpliceError):
+                bare = config.unwrapped(entry, undo).text
+                edited = edit(encode_like(bare, data, "backslashreplace"))
+                return edited and _rewrapped(edited, path, entry, split[0])
+    return edit(data)
+
+
+def _rewrapped(data: bytes, path: str, old: WrittenCommand, proxy: ProxyCommand) -> bytes:
+    """Return a file with `proxy` before what has become of the entry `old`, if it is there."""
+    config = _Config(decode_config(data, path), path)
+    for entry in written_commands(config.document):
+        if (entry.route[:1], entry.names[:1]) == (old.route[:1], old.names[:1]):
+            config = config if split_proxy(entry.argv) else config.wrapped(entry, proxy)[0]
+    return encode_like(config.text, data, "backslashreplace")
 
 
 class _Config:
@@ -144,7 +176,7 @@ class _Config:
             changed = _Config(text, self.path)
         except ConfigError:
             raise UnsafeSpliceError from None
-        if not same(changed.document, _with(self.document, route, fields)):
+        if not same(changed.document, replaced(self.document, route, fields)):
             raise UnsafeSpliceError
         return changed
 
@@ -163,12 +195,3 @@ def _as_item(text: str, first: int, item: str) -> str:
     if lead.strip() == "-":
         return f" {item}{newline_of(text)}{lead}"
     return f"{item}, " if lead.strip() else f"{item},{newline_of(text)}{lead}"
-
-
-def _with(tree: Any, route: Route, value: Any) -> Any:
-    """Return a copy of a parsed document with `value` at `route`, which may lead through lists."""
-    if not route:
-        return value
-    copy = tree.copy()
-    copy[route[0]] = _with(tree[route[0]], route[1:], value)
-    return copy

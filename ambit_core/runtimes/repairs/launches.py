@@ -1,11 +1,12 @@
 """Change a launch, and write it back into a server's entry, however its runtime spells that."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import attrs
 
+from ambit_core.policy.proxy_command import split_proxy
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.launch.commands import SHELLS, program_of
 from ambit_core.runtimes.launch.model import Launch
@@ -63,6 +64,18 @@ def with_home(home: str, launch: Launch, *, only_mounts: bool) -> Launch:
         env={k: v if only_mounts or v == "~" else expanded(v) for k, v in launch.env.items()},
         cwd=launch.cwd and expanded(launch.cwd),
     )
+
+
+def changed_behind_proxy(launch: Launch, change: Callable[[Launch], Launch]) -> Launch:
+    """Return a launch with `change` made to the server itself, behind the same proxy if any."""
+    if not (split := split_proxy([launch.command or "", *launch.args])):
+        return change(launch)
+    command, *args = split[1]
+    new = changed_behind_proxy(attrs.evolve(launch, command=command, args=tuple(args)), change)
+    if not new.command:
+        return launch
+    words = launch.args[: -len(split[1])]
+    return attrs.evolve(new, command=launch.command, args=(*words, new.command, *new.args))
 
 
 def with_launch(runtime: Runtime, fields: Fields, wanted: Launch) -> Fields | None:

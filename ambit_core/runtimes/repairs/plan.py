@@ -27,7 +27,7 @@ from ambit_core.runtimes.records import Discovery, EntryPlace, ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.repairs import references, versions
 from ambit_core.runtimes.repairs.draft import Draft, is_in_project
-from ambit_core.runtimes.repairs.launches import with_launch
+from ambit_core.runtimes.repairs.launches import changed_behind_proxy, with_launch
 from ambit_core.runtimes.repairs.model import (
     Move,
     Relaunch,
@@ -192,7 +192,7 @@ class _Attempt:
             return
         runtime = RUNTIMES[repair.runtime]
         for path, keys, fields in self._entries(_places_in_use(repair.action.server)):
-            launch = repair.action.change(runtime.reader.launch(fields))
+            launch = changed_behind_proxy(runtime.reader.launch(fields), repair.action.change)
             if (entry := with_launch(runtime, fields, launch)) is not None:
                 yield repair._replace(path=path, action=Replace(keys, fields, entry))
 

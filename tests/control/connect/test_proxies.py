@@ -1,12 +1,14 @@
 """`connect --gate` in the runtimes that have no hooks, and what Ambit then says about them."""
 
 import json
+import shlex
 import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 
+from ambit_core import ConfigError
 from ambit_core.runtimes.registry import RUNTIMES
 from tests.support import HOMES, call_hook, configure, lay_out, npx, stdio_server, write
 
@@ -284,3 +286,56 @@ def test_protect_wraps_the_servers_and_tests_the_proxy(ambit, home):
     assert any("before Claude Desktop's local servers" in line for line in plan)
     assert (gate.live, gate.why.endswith("It denied a test call.")) == (True, True)
     assert ambit.gate_log().calls == ()
+
+
+def carry_out(ambit, draft):
+    ambit.approve(draft.id)
+    assert not ambit.apply(draft.id).undone
+    return draft.id
+
+
+@pytest.mark.parametrize(
+    "config",
+    [CONFIGS[0], *(pytest.param(each, marks=pytest.mark.slow) for each in CONFIGS[1:-1])],
+    ids=lambda config: config[0],
+)
+def test_adding_a_server_is_rolled_back_after_it_was_wrapped(config, ambit, home):
+    runtime, file, text = config
+    path, entry = write(home / file, text), stdio_server()
+    added = carry_out(ambit, ambit.add("own", command=[entry["command"], *entry["args"]]))
+    ambit.connect(runtime, gate=True)
+
+    ambit.rollback(added)
+
+    assert gate_of(ambit, runtime).proxied == ("a", "b")
+    ambit.disconnect()
+    assert path.read_bytes() == text.encode()
+
+
+def test_rollback_keeps_a_wrapped_server_that_the_person_has_changed(ambit, home):
+    path, entry = configure(home, "claude-desktop"), stdio_server()
+    added = carry_out(ambit, ambit.add("own", command=[entry["command"], *entry["args"]]))
+    ambit.connect(gate=True)
+    edit(path, lambda entries: entries["own"]["args"].append("--mine"))
+
+    with pytest.raises(ConfigError, match="has been changed since"):
+        ambit.rollback(added)
+
+
+@pytest.mark.parametrize("wrapped_first", [True, False])
+def test_a_repair_and_its_rollback_change_the_server_and_keep_its_proxy(wrapped_first, ambit, home):
+    entry = stdio_server()
+    whole_line = {"command": shlex.join([entry["command"], *entry["args"]]), "args": []}
+    before = configure(home, "claude-desktop", own=whole_line).read_bytes()
+    if wrapped_first:
+        ambit.connect(gate=True)
+    repaired = carry_out(ambit, ambit.fix())
+    ambit.connect(gate=True)
+    assert gate_of(ambit).proxied == ("own",)
+    assert ambit.verify("mcp:own").results[0].outcome == "passed"
+
+    ambit.rollback(repaired)
+
+    assert (gate_of(ambit).proxied, bool(ambit.fix().id)) == (("own",), True)
+    ambit.disconnect()
+    assert (home / DESKTOP).read_bytes() == before
