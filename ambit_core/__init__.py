@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ambit_core.graph.tree import Capability, Provider, Tree
     from ambit_core.graph.tree_diff import diff_trees
     from ambit_core.graph.tree_file import load_tree
+    from ambit_core.runtimes.registry import runtime_of_client
     from ambit_core.sdk.ambit import Ambit
     from ambit_core.sdk.in_memory import known_servers
     from ambit_core.sdk.project import diagnose_project
@@ -67,6 +68,7 @@ _EXPORTS = (
     "ambit_core.graph.tree.Capability",
     "ambit_core.graph.tree.Provider",
     "ambit_core.graph.tree.Tree",
+    "ambit_core.runtimes.registry.runtime_of_client",
     "ambit_core.sdk.ambit.Ambit",
     "ambit_core.sdk.in_memory.known_servers",
     "ambit_core.sdk.project.diagnose_project",
@@ -109,6 +111,7 @@ __all__ = [
     "rank",
     "rank_by_impact",
     "reach",
+    "runtime_of_client",
     "simulate",
     "single_points",
     "to_dict",

@@ -8,7 +8,7 @@ import anyio.to_thread
 from mcp import types
 from mcp.server import Server
 
-from ambit_core import Ambit, known_runtimes, results, to_dict
+from ambit_core import Ambit, results, runtime_of_client, to_dict
 from ambit_mcp.schemas import Schema
 from ambit_mcp.serving import build_server, find_tool, text_result
 from ambit_mcp.tools import AGENT_TOOLS, ALL_TOOLS, AmbitTool
@@ -56,17 +56,6 @@ def make_server(ambit: Ambit, *, profile: str = "full", runtime: str | None = No
         resource=_BRIEFING,
         resource_text=lambda ctx: ambit.briefing(runtime=runtime_of(ctx)).text,
     )
-
-
-def runtime_of_client(name: str) -> str | None:
-    """Return the id of the runtime that an MCP client's name stands for, or None.
-
-    Runtimes are matched by whole words, and the longest match wins.
-    """
-    words = f"-{'-'.join(name.lower().replace('_', ' ').split())}-"
-    known = {each: runtime.id for runtime in known_runtimes() for each in runtime.client_names}
-    matches = [each for each in known if f"-{each}-" in words]
-    return known[max(matches, key=len)] if matches else None
 
 
 def _describe(name: str, tool: AmbitTool, *, with_output_schema: bool) -> types.Tool:

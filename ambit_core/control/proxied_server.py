@@ -12,8 +12,8 @@ from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.launch.identity import identify
 from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.machine import this_machine
-from ambit_core.runtimes.proxied import runtime_of_client, server_started_by
-from ambit_core.runtimes.registry import RUNTIMES
+from ambit_core.runtimes.proxied import server_started_by
+from ambit_core.runtimes.registry import RUNTIMES, runtime_of_client
 from ambit_core.runtimes.servers import read_runtime
 
 

@@ -20,7 +20,6 @@ from ambit_core.runtimes.launch.identity import identify
 from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.liveness import Obstacle, RuntimeGate, stopped_by
 from ambit_core.runtimes.records import ServerConfig
-from ambit_core.runtimes.registry import RUNTIMES
 
 BY_HAND = "put `ambit gate proxy --` before its command"
 
@@ -154,16 +153,3 @@ def server_started_by(
 
     local = (each for each in servers if each.launch.command)
     return max(filter(could_be, local), key=likeness, default=None)
-
-
-def runtime_of_client(name: str) -> str | None:
-    """Return the id of the runtime that an MCP client's name stands for, or None.
-
-    Runtimes are matched by whole words, and the longest match wins.
-    """
-    words = f"-{'-'.join(name.lower().replace('_', ' ').split())}-"
-    known = {
-        each: key for key, runtime in RUNTIMES.items() for each in runtime.client_names or [key]
-    }
-    matches = [each for each in known if f"-{each}-" in words]
-    return known[max(matches, key=len)] if matches else None

@@ -19,3 +19,19 @@ def _load_runtimes() -> dict[str, Runtime]:
 
 RUNTIMES = _load_runtimes()
 """The runtimes by id, in the order in which they are read and listed."""
+
+
+def runtime_of_client(name: str) -> str | None:
+    """Return the id of the runtime that an MCP client's name stands for, or None.
+
+    Runtimes are matched by whole words, and the longest match wins.
+
+    Args:
+        name: The name that the client gives an MCP server, such as `codex-mcp-client`.
+    """
+    words = f"-{'-'.join(name.lower().replace('_', ' ').split())}-"
+    known = {
+        each: key for key, runtime in RUNTIMES.items() for each in runtime.client_names or [key]
+    }
+    matches = [each for each in known if f"-{each}-" in words]
+    return known[max(matches, key=len)] if matches else None
