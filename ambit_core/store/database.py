@@ -171,7 +171,7 @@ class Database:
     def _transaction(self, *, writes: bool, durable: bool = True) -> Iterator[sa.Connection]:
         if writes and self._refusal:
             raise StoreError(self._refusal)
-        with self._lock, self._translating_errors(), self._engine.begin() as connection:
+        with self._turn(writes), self._translating_errors(), self._engine.begin() as connection:
             if self._is_borrowed:  # Neither reflection nor migrations would follow such a map.
                 connection.execution_options(schema_translate_map=None)
             if self._prefix:
@@ -185,6 +185,16 @@ class Database:
                 if not self._is_sqlite:
                     self._begin_on_postgresql(connection, writes, is_autocommit)
                 yield connection
+
+    @contextmanager
+    def _turn(self, writes: bool) -> Iterator[None]:
+        """Wait for the other threads. Writers give up, or their waits for a lock would add up."""
+        if not self._lock.acquire(timeout=LOCK_WAIT_SECONDS if writes else -1):
+            raise StoreError(f"Cannot use the store at {self.label}: it is busy. Try again later.")
+        try:
+            yield
+        finally:
+            self._lock.release()
 
     def _begin_on_sqlite(self, connection: sa.Connection, writes: bool, durable: bool) -> None:
         if self._is_borrowed:
