@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from typing import Any, ParamSpec, Self, TypeVar, cast
 
 from ambit_core import control, results
@@ -212,7 +212,8 @@ class Gate:
         """Return a decorator that registers a function and calls `require` before each call of it.
 
         The function may be sync or async, and is registered under its own name. A call that may
-        not run raises `Blocked`. In a method, a path may start with `self`.
+        not run raises `Blocked`, which an async generator does when its first item is awaited. In a
+        method, a path may start with `self`.
 
         Args:
             action: The dotted id of the action that the tool takes, such as `payments.transfer`.
@@ -243,17 +244,7 @@ class Gate:
                     raise Blocked(refusal_of(tool.name, error)) from error.__cause__
                 _admitted(self._judge.judge(tool.name, tool, given, caller, "require"))
 
-            @functools.wraps(function)
-            def guarded(*args: Any, **kwargs: Any) -> Any:
-                require(args, kwargs)
-                return function(*args, **kwargs)
-
-            @functools.wraps(function)
-            async def guarded_async(*args: Any, **kwargs: Any) -> Any:
-                await _in_thread(require, args, kwargs)
-                return await cast(Any, function)(*args, **kwargs)
-
-            return cast(Any, guarded_async if inspect.iscoroutinefunction(function) else guarded)  # type: ignore[no-any-return]
+            return cast(Callable[Parameters, Result], _preceded_by(require, function))
 
         return decorate
 
@@ -268,7 +259,7 @@ class Gate:
         from ambit_core.control.call_approvals import pending_calls
 
         with self._judge.source.proposal_service() as service:
-            return pending_calls(service, actor)
+            return pending_calls(service, Caller(actor).actor)
 
     def proposal(self, proposal_id: str) -> results.ProposalView:
         """Return a proposal, to show to the person who decides on it.
@@ -426,6 +417,41 @@ async def _in_thread(function: Callable[..., Result], *arguments: Any) -> Result
     from ambit_gate.threads import in_thread  # Only an async program pays for importing anyio.
 
     return await in_thread(function, *arguments)
+
+
+def _preceded_by(
+    require: Callable[[Sequence[Any], Mapping[str, Any]], None], function: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Return a function of the same kind that first gives its arguments to `require`."""
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        require(args, kwargs)
+        return function(*args, **kwargs)
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        await _in_thread(require, args, kwargs)
+        return await function(*args, **kwargs)
+
+    async def generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        await _in_thread(require, args, kwargs)
+        items = function(*args, **kwargs)
+        step = items.asend(None)
+        while True:  # This is `yield from`, which async generators lack.
+            try:
+                item = await step
+            except StopAsyncIteration:
+                return
+            try:
+                step = items.asend((yield item))
+            except GeneratorExit:
+                await items.aclose()
+                raise
+            except BaseException as error:
+                step = items.athrow(error)
+
+    if inspect.isasyncgenfunction(function):
+        return functools.wraps(function)(generator)
+    return functools.wraps(function)(coroutine if inspect.iscoroutinefunction(function) else plain)
 
 
 def _admitted(decision: Decision) -> Decision:

@@ -65,6 +65,8 @@ class ProgramPolicySource:
             raise AmbitError(
                 "A gate with a database needs a key, to sign the approvals kept there."
             )
+        if db == "":
+            warnings.warn("`db` is empty, so the gate keeps its state in memory.", stacklevel=3)
         key = secrets.token_bytes(32) if key is None else key
         self._keys = Keyring([key] if isinstance(key, bytes) else key)
         self._store = store_location(db or IN_MEMORY)
@@ -129,8 +131,8 @@ class ProgramPolicySource:
         fitted, rules = self._fit()
         for problem in fitted.problems:
             if problem not in self._warned:
-                self._warned.add(problem)
                 warnings.warn(problem, stacklevel=5)
+                self._warned.add(problem)  # Where warnings are errors, every call raises.
         return rules
 
     def also_under(self, action: str) -> tuple[str, ...]:

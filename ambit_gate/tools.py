@@ -159,6 +159,7 @@ class GuardedFunction:
         check_reader("actor", actor)
         check_reader("bind", bind)
         self._signature, self._actor, self._bind = inspect.signature(function), actor, bind
+        self._defining_class = function.__qualname__.rpartition(".")[0]
         first = next(iter(self._signature.parameters), None)
         self._owner = function.__self__ if inspect.ismethod(function) else None
         self._owner_name = first if first in ("self", "cls") and self._owner is None else None
@@ -192,10 +193,13 @@ class GuardedFunction:
         return actor
 
     def binding(self, arguments: GuardedArguments) -> dict[str, Any]:
-        """Return what ties an approval to the method's object, which is nothing without `bind`."""
+        """Return what ties an approval to the method's object or class."""
         owner, bind = arguments.owner, self._bind
         if bind is None:
-            return {}
+            # A subclass is bound by itself, and so is a plain argument that is called `cls`.
+            is_cls = self._owner_name == "cls" or isinstance(self._owner, type)
+            is_definer = getattr(owner, "__qualname__", None) == self._defining_class
+            return {"object": owner} if is_cls and not is_definer else {}
         if isinstance(bind, str):
             value = read("object", f"self.{bind}" if _is_bare(bind) else bind, arguments)
         else:

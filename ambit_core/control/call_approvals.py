@@ -86,6 +86,9 @@ def resolve_approval(
             allowed = Decision("yes", f"It may run once, by {rule}.", rule, proposal=approved.id)
             return allowed._replace(action=decision.action, target=decision.target)
         title, content = _title_and_content(call)
+        as_released = {key: value for key, value in content.items() if key != _BINDING}
+        if any(each.state == "draft" and each.content == as_released for each in earlier):
+            content = as_released  # The first release drafted this very call, which still waits.
         draft = service.draft(connection, "call", topics[0], title, content, call.actor)
         is_new = all(each.id != draft.id for each in earlier)
         view = view_of(service, connection, draft) if on_draft and is_new else None

@@ -4,14 +4,20 @@ import asyncio
 import os
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
 import sqlalchemy as sa
 
 from ambit_core import Ambit, AmbitError, ProposalError, StoreError, UnknownIdError
+from ambit_core._base.locations import EMBEDDED_HOST
+from ambit_core._base.signing import Keyring
+from ambit_core.control.call_approvals import ExactCall, resolve_approval
+from ambit_core.control.proposals import ProposalService
+from ambit_core.policy.model import ActionRequest
 from ambit_core.store.database import Database
 from ambit_gate import Blocked, Budget, Gate, Grant, Policy
 from tests.support import configure, ids, npx, write
@@ -98,6 +104,14 @@ def test_an_approval_whose_actor_is_edited_is_void(gate_for, engine_for):
     assert mine in ids(gate.pending())
 
 
+def test_a_draft_of_the_first_release_is_not_drafted_again(gate_for, url, stack):
+    stack.callback((database := Database(url)).close)
+    service, gate = ProposalService(database, Keyring([KEY]), EMBEDDED_HOST, ""), gate_for(db=url)
+    unbound = ExactCall("the program", *RENT, [ActionRequest(ACTION)])
+    old = resolve_approval(service, unbound, gate.check(*RENT), spending=False).proposal
+    assert (gate.challenge(*RENT).proposal, ids(gate.pending())) == (old, [old])
+
+
 def test_the_grants_of_both_the_program_and_the_user_hold(gate_for):
     limited = Grant(ACTION, "autonomous", actor="billing", up_to=50)
     gate = gate_for(limited, Grant(ACTION, "forbidden", actor="b"), actor="billing")
@@ -110,6 +124,8 @@ def test_the_grants_of_both_the_program_and_the_user_hold(gate_for):
 def test_an_actor_that_is_no_name_is_an_error(gate_for, actor):
     with pytest.raises(AmbitError, match="An actor is a name"):
         gate_for().challenge(*RENT, actor=actor)
+    with pytest.raises(AmbitError, match="An actor is a name"):
+        gate_for().pending(actor=actor)
 
 
 def test_a_gate_can_refuse_an_approver_who_is_the_actor(gate_for, url):
@@ -173,6 +189,73 @@ def test_a_guarded_function_takes_its_actor_from_the_call_and_hides_no_argument(
         "paid",
         ["7", "8"],
     )
+
+
+def test_an_approval_holds_for_one_value_of_cls(gate_for):
+    gate = gate_for()
+
+    class Bank:
+        @classmethod
+        @gate.guard(ACTION)
+        def pay(cls):
+            return "paid"
+
+    first, second = (type(name, (Bank,), {}).pay for name in "AB")
+    book = gate.guard(ACTION)(lambda cls: "paid")
+    for mine, other in (first, second), (Bank.pay, first), (lambda: book(2), lambda: book(1)):
+        gate.approve(outcome(mine).proposal, by="reviewer")
+        assert (outcome(other).verdict, mine()) == ("ask", "paid")
+
+
+def test_a_guarded_async_generator_is_judged_off_the_loop_and_is_otherwise_itself(gate_for):
+    gate, seen = gate_for(FREE, Budget(ACTION, 3)), []
+
+    def spend(arguments):
+        assert threading.current_thread() is not threading.main_thread()
+        return 1
+
+    @gate.guard(ACTION, spend=spend)
+    async def stream():
+        try:
+            yield (yield "first")
+        except KeyError:
+            seen.append("caught")
+        finally:
+            seen.append("closed")
+
+    async def use():
+        items = stream()
+        assert (await anext(items), await items.asend("sent")) == ("first", "sent")
+        await items.aclose()
+        async with asynccontextmanager(stream)():
+            raise KeyError
+        assert [each async for each in stream()] == ["first", None]
+        with pytest.raises(Blocked, match="over the budget"):
+            await anext(stream())
+
+    asyncio.run(use())
+    assert seen == ["closed", "caught", "closed", "closed"]
+
+
+def test_where_warnings_are_errors_a_void_forbid_stops_every_call(gate_for):
+    gate = gate_for(FREE, Grant("billing.wire", "forbidden"))
+    with warnings.catch_warnings(action="error"):
+        for _ in range(2):
+            with pytest.raises(UserWarning, match="covers nothing"):
+                gate.require(*RENT)
+
+
+def test_an_empty_db_warns_that_nothing_is_kept(gate_for):
+    with pytest.warns(UserWarning, match="in memory") as warned:
+        gate_for(db="")
+    assert warned[0].filename == __file__
+
+
+def test_a_write_does_not_wait_for_ever_behind_other_threads(url, stack, monkeypatch):
+    stack.callback((database := Database(url)).close)
+    monkeypatch.setattr("ambit_core.store.database.LOCK_WAIT_SECONDS", 0.01)
+    with ThreadPoolExecutor(1) as pool, database.writing(), pytest.raises(StoreError, match="busy"):
+        pool.submit(database.writing().__enter__).result(30)
 
 
 def test_on_ask_hears_of_each_proposal_once_and_cannot_change_a_verdict(gate_for, url, caplog):
