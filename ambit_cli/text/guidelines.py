@@ -145,6 +145,9 @@ def render_coverage(report: results.GuidelineCoverage) -> Lines:
     """Render the folders that lack guidelines, and the patterns and documents that go unused."""
     has = "has" if report.covered == 1 else "have"
     yield bold(f"{report.covered:,} of {count(report.files, 'file')} {has} a guideline.")
+    if report.general_rules:
+        general = comma_list(report.general_rules, _IDS_SHOWN)
+        yield wrapped(f"That leaves out the rule files for every file: {general}.", first="")
     gaps = report.gaps[:_GAPS_SHOWN]
     rows = [
         (gap.path, bar(gap.covered, gap.files), f"{gap.covered} of {gap.files}") for gap in gaps

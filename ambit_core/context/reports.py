@@ -234,6 +234,8 @@ class GuidelineCoverage:
     """The rule files that match no file, point to a missing one, or reach only one runtime."""
     knowledge_version: int = 0
     """The version of the approved guidelines, or 0 if the project has only rule files."""
+    general_rules: tuple[str, ...] = ()
+    """The rule files that apply to every file. They would hide all gaps, so they cover none."""
 
 
 def list_documents(knowledge: Knowledge, named: Sequence[Document] = ()) -> DocumentList:
@@ -274,6 +276,7 @@ def measure_coverage(
     resolver: Resolver,
     files: Collection[str],
     with_rule: Collection[str],
+    general_rules: Iterable[str],
     rule_gaps: Iterable[Finding],
 ) -> GuidelineCoverage:
     """Compare the guidelines with a project's `files`, of which `with_rule` have a rule file."""
@@ -310,6 +313,7 @@ def measure_coverage(
         tuple(sorted(knowledge.documents.keys() - reached)),
         worst_first(rule_gaps),
         knowledge.version,
+        tuple(general_rules),
     )
 
 

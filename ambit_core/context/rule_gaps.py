@@ -133,10 +133,15 @@ class RuleSurvey:
             self._is_too_large = not self._checkout.is_whole
             self.rules = [] if self._is_too_large else self._reader.all(self._checkout.unlisted)
 
+    def general(self) -> list[str]:
+        """Return the rule files that apply to every file, and so say nothing of any one folder."""
+        return [rule.path for rule in self.rules if "**" in rule.patterns and _texts(rule)]
+
     def covered(self, project: Path) -> set[str]:
-        """Return the project's files that some rule applies to, relative to the project."""
+        """Return the project's files that a rule other than a general one applies to."""
         folder = f"{project.relative_to(self.root).as_posix()}/".removeprefix("./")
-        rules = {(r.patterns, r.exclusions): r for r in self.rules if _texts(r)}.values()
+        scoped = (rule for rule in self.rules if "**" not in rule.patterns and _texts(rule))
+        rules = {(r.patterns, r.exclusions): r for r in scoped}.values()
         files = (file for rule in rules for file in self._matches(rule))
         return {file.removeprefix(folder) for file in files if file.startswith(folder)}
 

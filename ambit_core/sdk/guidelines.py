@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from ambit_core import control
 from ambit_core import workspace as workspace_package
+from ambit_core._base.errors import GuidelineError
 from ambit_core._base.files import StrPath
 from ambit_core._base.knowledge import DEFAULT_PRIORITY, Knowledge
 from ambit_core._base.locations import find_project
@@ -37,7 +38,7 @@ from ambit_core.context.proposals import (
     select_proposal,
 )
 from ambit_core.context.results import Compiled, ContentMode, Request, Tagger
-from ambit_core.context.store import GuidelineStore
+from ambit_core.context.store import NOT_INITIALISED, GuidelineStore
 from ambit_core.graph.model import flat_ids
 
 if TYPE_CHECKING:
@@ -231,6 +232,8 @@ class Guidelines:
         [file] = self._compiles.normalised([file])
         if with_rules:
             live, ids = self._live_rules([file]), flat_ids(doc_ids)
+            if not (self._store.knowledge().version or live.applying or live.everywhere()):
+                raise GuidelineError(NOT_INITIALISED)
             resolver, edges = live.joined([*live.applying, *live.imported(), *live.named(ids)])
             return reports.explain(resolver, file, ids, command, edges)
         self._store.require_knowledge()
@@ -294,7 +297,9 @@ class Guidelines:
             self._store.require_knowledge()
         resolver, files = self._compiles.resolver(), project_files(self.root)
         gaps = survey.gaps(most_named=len(survey.rules))
-        return reports.measure_coverage(resolver, files, survey.covered(self.root), gaps)
+        return reports.measure_coverage(
+            resolver, files, survey.covered(self.root), survey.general(), gaps
+        )
 
     def link(
         self, doc_id: str, *sources: edits.EdgeSource, priority: int = DEFAULT_PRIORITY

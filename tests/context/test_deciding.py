@@ -290,6 +290,9 @@ def test_coverage_names_bare_folders_dead_patterns_and_lost_documents(base, aegi
         write(project / name, "")
     report = json.loads(aegis("coverage", "--json").stdout)
     assert report == {
+        "knowledge_version": 2,
+        "rule_gaps": [],
+        "general_rules": [],
         "files": 3,
         "covered": 1,
         "gaps": [{"path": "lib", "files": 2, "covered": 0}],

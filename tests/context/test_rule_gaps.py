@@ -109,7 +109,9 @@ def test_coverage_and_doctor_need_no_database(project, aegis):
     write(project / "web/AGENTS.md", "Be plain.")
     assert "Nothing needs attention" in aegis("doctor", *where).output
     write(project / RULE, "---\nglobs: lib/**\n---\nBe plain.")
+    write(project / "AGENTS.md", "Be brief.")
     report = json.loads(aegis("coverage", "--json", *where).stdout)
+    assert report["general_rules"] == ["AGENTS.md"]
     assert (report["covered"], len(report["rule_gaps"])) == (2, 1)
     assert f"{RULE} is for lib/**" in aegis("coverage", *where).output
     assert "have 1 gap" in aegis("doctor", *where).output

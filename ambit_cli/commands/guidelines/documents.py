@@ -100,7 +100,7 @@ def explain(
 @click.argument("path", help="Ask about this file or folder, which need not exist.")
 @pass_guidelines
 def rules(guidelines: context.Guidelines, path: str) -> None:
-    """List the rule files that apply to a path, and who loads each."""
+    """List a path's rule files, and who loads each."""
     show(guidelines.rules(_resolve(guidelines, path)), text.render_rules)
 
 
