@@ -27,11 +27,13 @@ def read_goal(tree: Tree, sentence: str, servers: Iterable[str] = ()) -> tuple[s
     """
     if len(sentence) > _LONGEST_SENTENCE:
         raise UnknownIdError(f"Describe the goal in at most {_LONGEST_SENTENCE} characters.")
-    said = _stems(sentence)
+    # What a poem or a question of fact is about is not something to set up.
+    asked = re.sub(_topic_pattern(), "", " ".join(_words(sentence)))
+    said = _stems(asked)
     matched = _matched_phrases(tree, said)
     # A phrase of the tree is a goal, even if it reads like a task.
     if not any(said in phrases for phrases in matched.values()):
-        _refuse_task(sentence, servers)
+        _refuse_task(asked, servers)
     found = tuple(matched)
     if found and _is_convincing(matched, said):
         return found
@@ -41,7 +43,8 @@ def read_goal(tree: Tree, sentence: str, servers: Iterable[str] = ()) -> tuple[s
         raise UnknownIdError(reason, found[:3])
     reason = f"No capability matches {sentence!r}; {listing}"
     # What looks like a long sentence is no misspelling of an id.
-    raise UnknownIdError.among(reason, sentence, tree.capabilities if len(said) < 3 else ())
+    is_short = len(_words(sentence)) < 3
+    raise UnknownIdError.among(reason, sentence, tree.capabilities if is_short else ())
 
 
 def _refuse_task(sentence: str, servers: Iterable[str]) -> None:
@@ -127,6 +130,11 @@ def _products() -> Mapping[str, tuple[str, ...]]:
         for name, capabilities in named.items()
         if capabilities and name not in ordinary
     }
+
+
+@cache
+def _topic_pattern() -> str:
+    return "|".join(load_data("sentences")["topics"])
 
 
 @cache
