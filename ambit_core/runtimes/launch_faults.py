@@ -339,6 +339,8 @@ class _LaunchCheck:
         # Where a runtime that was not run starts its servers is not known for sure.
         folders = [start] if self._runtime.was_run else [start, *self._machine.project_folders]
         if any(self._exists(folder / path) for folder in folders):
+            if is_relative and self._server.scope == "user" and not self._launch.cwd:
+                yield from self._only_here_faults(verb, path)
             return
         what, fix = f"{verb} {path}, which does not exist", "Correct the path, or restore the file."
         severity: Severity = "error"
@@ -359,6 +361,18 @@ class _LaunchCheck:
                     "warning",
                 )
         yield LaunchFault("missing-command", what, fix, severity)
+
+    def _only_here_faults(self, verb: str, path: str) -> Iterator[LaunchFault]:
+        """Yield a note if a server for every project needs a file of the current folder."""
+        full = Path(os.path.normpath(self._expansion.folder / path))
+        # Each project may well install or build a copy of its own.
+        if not self._files.is_file(full) or not _BUILT_FOLDERS.isdisjoint(path.split("/")):
+            return
+        # A repository's file is never written into the person's own config for them.
+        if self._expansion.folder == self._machine.home:
+            self._offer_path(path, str(full), kind="config")
+        what = f"{verb} {path}, which is found only if the agent starts in this folder"
+        yield LaunchFault("config", what, f"If you mean this file, write {full}.", "note")
 
     def _offer_full_path(self, path: str) -> None:
         """Offer to make a relative path whole, if it leads to a file from one likely folder."""

@@ -158,6 +158,19 @@ def test_a_path_of_the_persons_own_is_made_absolute(repair, home, bare_path, mon
     assert (d["command"], d["env"]["PATH"].split(":")[0]) == (f"{nvm}/tool", str(nvm))
 
 
+def test_a_path_that_works_only_from_here_is_noted_and_never_tied_to_a_repository(
+    repair_files, home, project, monkeypatch
+):
+    own = claude(a={"command": "python3", "args": ["./tools/s.py"]})
+    write(project / "tools/s.py", "")
+    patches, (note,) = repair_files({CLAUDE: own})
+    assert (note.severity, patches) == ("note", ())
+    assert f"{project}/tools/s.py" in note.fix
+    monkeypatch.chdir(home)
+    assert not repair_files({"home/tools/s.py": ""})[1]
+    assert read_document(home / ".claude.json")["mcpServers"]["a"]["args"] == [f"{home}/tools/s.py"]
+
+
 def in_npx(spec, name, version):
     folder = f"home/.npm/_npx/{hashlib.sha512(spec.encode()).hexdigest()[:16]}"
     return {
