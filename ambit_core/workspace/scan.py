@@ -118,19 +118,22 @@ def scan_machine(files: Files, key: bytes) -> MachineScan:
     )
 
 
-def unstartable_servers(files: Files, scan: MachineScan) -> frozenset[str]:
-    """Return the ids of the servers that are off, and whose command or script is missing."""
-    off = {subject: server for subject, server in scan.servers.items() if not server.enabled}
-    if not off:
-        return frozenset()
-    from ambit_core.runtimes.launch_faults import launch_faults  # Most setups never need it.
+@attrs.frozen(eq=False, repr=False)
+class UnstartableServers:
+    """The ids of the servers whose command or script is missing. Each is looked at on demand."""
 
-    return frozenset(
-        subject
-        for subject, server in off.items()
-        for fault in launch_faults(files, server)
-        if (fault.kind, fault.severity) == ("missing-command", "error")
-    )
+    files: Files
+    servers: Mapping[str, ServerConfig]
+
+    def __contains__(self, subject: object) -> bool:
+        server = self.servers.get(str(subject))
+        # A known server that was added in place of one that is on would need these launchers too.
+        if server is None or (server.enabled and server.launch.command in ("npx", "uvx")):
+            return False
+        from ambit_core.runtimes.launch_faults import launch_faults  # Most setups never need it.
+
+        faults = launch_faults(self.files, server)
+        return any((each.kind, each.severity) == ("missing-command", "error") for each in faults)
 
 
 def credential_identity(key: bytes, value: str, *, is_reference: bool = False) -> str:

@@ -342,7 +342,7 @@ class Workspace:
         """Scan the machine, store the inventory if it has changed, and build the view."""
         from ambit_core.workspace.host_records import record_host
         from ambit_core.workspace.recording import record_inventories, replaced_literals
-        from ambit_core.workspace.scan import scan_machine, unstartable_servers
+        from ambit_core.workspace.scan import UnstartableServers, scan_machine
         from ambit_core.workspace.views.evidence import CheckContext
         from ambit_core.workspace.views.view import ViewBuilder
 
@@ -371,7 +371,7 @@ class Workspace:
             context,
             scan.dropped,
             scan.variable_values,
-            unstartable_servers(files, scan),
+            UnstartableServers(files, scan.servers),
         )
         if earlier.project and earlier.project == scan.inventory.keeping_unreadable(earlier):
             inventory = earlier.project

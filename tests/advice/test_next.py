@@ -95,6 +95,21 @@ def test_a_server_is_not_switched_on_while_its_command_is_missing(ambit, home, t
     assert [step.action for step in ambit.goal("error-tracking").steps] == ["enable"]
 
 
+def test_a_server_is_copied_only_from_a_runtime_that_can_start_it(ambit, home, tmp_path):
+    def steps():
+        return ambit.goal("browser-automation", runtime="claude-code").steps
+
+    def started_from(folder):
+        return npx("@playwright/mcp") | {"command": str(tmp_path / folder / "npx")}
+
+    configure(home, "cursor", web=started_from("gone"))
+    configure(home, "windsurf", web=started_from("later"))
+    assert [step.action for step in steps()] == ["add"]
+    assert not any("Port" in step.how for step in ambit.next(99, runtime="claude-code").steps)
+    write(tmp_path / "later/npx", "").chmod(0o755)
+    assert [step.how for step in steps()] == ["Port web from Windsurf to Claude Code."]
+
+
 def test_hosted_inference_is_offered_only_to_someone_who_shows_no_sign_of_it(ambit, home):
     def is_offered(**config):
         local = {"provider": {"lab": {"options": {"baseURL": "http://localhost:8080/v1"}}}}

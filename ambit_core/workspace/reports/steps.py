@@ -235,7 +235,11 @@ def best_to_copy(view: View, declarations: Sequence[Declaration]) -> Declaration
     """Return the declaration to copy: one that is on, works and is the person's own, if any is."""
     return min(
         declarations,
-        key=lambda each: (not each.enabled, each.id in view.failed, each.from_repository),
+        key=lambda each: (
+            not each.enabled,
+            each.id in view.failed or each.id in view.unstartable,
+            each.from_repository,
+        ),
     )
 
 

@@ -1,7 +1,7 @@
 """The view, which is a setup as one graph, either whole or as a single runtime has it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
@@ -66,8 +66,8 @@ class View:
     """For a narrowed view, the view of the whole setup."""
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     """The fault in a config that keeps a runtime from loading a server, by declaration id."""
-    unstartable: frozenset[str] = frozenset()
-    """The ids of the declarations that are off, and would not start if they were switched on."""
+    unstartable: Container[str] = frozenset()
+    """The ids of the declarations whose command or script is missing."""
     _narrowed: dict[str, "View"] = attrs.field(init=False, factory=dict)
 
     @cached_property
@@ -248,6 +248,10 @@ class View:
             self._narrowed[runtime] = self._as_seen_by(runtime_id(runtime))
         return self._narrowed[runtime]
 
+    def _is_worth_copying(self, entry: SetupEntry) -> bool:
+        usable = (each.id for each in entry.declarations if each.runtime and each.id in self.usable)
+        return entry.id in self.usable and any(each not in self.unstartable for each in usable)
+
     def _as_seen_by(self, runtime: str) -> "View":
         kept: dict[str, SetupEntry] = {}
         portable: dict[str, SetupEntry] = {}
@@ -255,7 +259,7 @@ class View:
             own = tuple(each for each in entry.declarations if each.runtime in (runtime, None))
             if own and not _no_runtime_reads(attrs.evolve(entry, declarations=own)):
                 kept[entry.id] = attrs.evolve(entry, declarations=own)
-            elif entry.kind in _PORTABLE and entry.runtimes and entry.id in self.usable:
+            elif entry.kind in _PORTABLE and self._is_worth_copying(entry):
                 for placement in entry.placements:
                     portable.setdefault(placement.capability, entry)
         return attrs.evolve(
@@ -279,7 +283,7 @@ class ViewBuilder:
     dropped: Mapping[str, Finding] = attrs.field(factory=dict)
     variable_values: Mapping[str, str] = attrs.field(factory=dict)
     """For the identity of each variable that holds a credential here, that of its value."""
-    unstartable: frozenset[str] = frozenset()
+    unstartable: Container[str] = frozenset()
 
     def build(self, inventory: Inventory) -> View:
         """Return the view of `inventory`. A mistake in an ambit.toml raises `ConfigError`."""
@@ -358,7 +362,7 @@ def _build_graph(view: View) -> Graph:
         nodes[f"runtime:{runtime}"] = Node(f"runtime:{runtime}", name=runtime_name(runtime))
     for node in _entry_nodes(tree, view.entries, view.inventory):
         # A node with no minutes is never a step of a plan.
-        is_useless = node.id in view.unstartable
+        is_useless = not node.enabled and node.id in view.unstartable
         nodes.setdefault(node.id, attrs.evolve(node, minutes=None) if is_useless else node)
     for node_id, name in overlay.nodes.items():
         if not node_id.startswith(ACTION):
