@@ -79,6 +79,28 @@ def reasons(report):
     return {each.name: each.why for each in report.left_alone}
 
 
+@pytest.mark.parametrize(
+    ("line", "written"),
+    [
+        ("python3 s.py --db s.db", "python3 /srv/a/s.py --db s.db"),
+        ("node ./dist/index.js", "node /srv/a/dist/index.js"),
+        (".venv/bin/python s.py", "/srv/a/.venv/bin/python /srv/a/s.py"),
+        ("./serve --stdio", "/srv/a/serve --stdio"),
+        ("uv --directory . run s.py", "uv --directory /srv/a run s.py"),
+    ],
+)
+def test_a_script_is_found_by_a_runtime_that_ignores_its_folder(ambit, give, make, line, written):
+    command, *args = line.split()
+    give("gemini-cli", a={"command": command, "args": args, "cwd": "/srv/a"})
+    target = give("claude-code")
+    make(source="gemini-cli")
+    entry = servers_in(target)["a"]
+    assert " ".join([entry["command"], *entry["args"]]) == written
+    assert "cwd" not in entry
+    assert not ambit.sync(source="gemini-cli").draft
+    assert not ambit.sync().draft
+
+
 # Drift
 
 

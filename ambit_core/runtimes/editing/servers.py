@@ -1,6 +1,7 @@
 """Work out the edits that add a server to a runtime. Nothing here writes a file."""
 
 import json
+import posixpath
 import re
 import shlex
 from collections.abc import Iterable
@@ -27,8 +28,9 @@ from ambit_core.runtimes.editing.model import (
 from ambit_core.runtimes.editing.settings import settings_for
 from ambit_core.runtimes.entries import EntryFields, repeat_flag
 from ambit_core.runtimes.files import ConfigFile, Files, load_to_edit
-from ambit_core.runtimes.launch.commands import program_of
+from ambit_core.runtimes.launch.commands import command_of, is_rooted, program_of
 from ambit_core.runtimes.launch.secrets import literal_secrets
+from ambit_core.runtimes.launch.software import find_software
 from ambit_core.runtimes.records import ServerConfig
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.servers import read_runtime
@@ -144,6 +146,7 @@ def draft_entry(
         notes.append(f"{runtime.name} reaches it through {BRIDGE}, which needs Node.js.")
     if server.cwd and not writer.keeps_cwd:
         notes.append(f"{runtime.name} may ignore its working directory.")
+        server = _started_anywhere(server, drops_cwd=runtime.launch_rules.ignores_cwd)
 
     fitted = _fit_references(server, runtime, files.machine.home)
     if fitted is None:
@@ -205,6 +208,31 @@ def _destination(files: Files, runtime: Runtime, scope: Scope) -> tuple[ConfigFi
     container = writer.container(config.data) if writer.container else runtime.container
     kind = list if writer.is_list else dict
     return load_to_edit(files, path, runtime.file_format, container, kind), container
+
+
+def _started_anywhere(server: PortableServer, *, drops_cwd: bool) -> PortableServer:
+    """Return a server whose program and script are found without its working directory."""
+    program, as_written = server.command or "", launch_of(attrs.evolve(server, cwd=None))
+    script = find_software(command_of(as_written)).software.path
+
+    def in_folder(word: str) -> str:
+        if is_rooted(word) or word.startswith(("~", "$")):
+            return word
+        return posixpath.join(server.cwd or "", posixpath.normpath(word)).removesuffix("/.")
+
+    def is_script(word: str) -> bool:
+        return bool(script) and posixpath.normpath(word) == posixpath.normpath(script)
+
+    # uv looks for the script in the folder that this option names.
+    has_own_folder = "--directory" in server.args
+    args = tuple(
+        in_folder(word) if (flag == "--directory" if has_own_folder else is_script(word)) else word
+        for flag, word in pairwise(["", *server.args])
+    )
+    moved = attrs.evolve(
+        server, command=in_folder(program) if "/" in program else program, args=args
+    )
+    return attrs.evolve(moved, cwd=None) if drops_cwd and moved != server else moved
 
 
 def _bridged(server: PortableServer) -> PortableServer:
