@@ -8,13 +8,17 @@ the families of sets small:
   after it carries them along.
 - Nodes in series are interchangeable, so one stands for them all until the answer is spelled out.
 - A set of the greatest size cannot grow, so it is set aside, and all of those are tried at once.
+
+In a tangled graph, the families grow although the answer is small. Sets of three are then found by
+trial instead, which `_Triples` makes quick.
 """
 
+import re
 import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Set
 from functools import partial, reduce
-from itertools import combinations, product
+from itertools import combinations, islice, product
 from math import comb, prod
 from operator import and_, or_
 
@@ -34,6 +38,9 @@ _FEWEST_STEPS = 200_000
 # Python copies or intersects about this many members of a set in the time of one step.
 _MEMBERS_PER_STEP = 20
 _TRIED_AT_ONCE = 50_000
+_BITS_PER_STEP = 400_000
+# Beyond this, the trials of sets of three would take too much memory.
+_MOST_PARTS_TO_TRY = 4_000
 
 
 @attrs.frozen
@@ -82,7 +89,7 @@ def _times_set(rows: Iterable[int], ids: list[str]) -> Counter[str]:
 
 
 def _set_bits(bits: int) -> list[int]:
-    return [index for index, digit in enumerate(reversed(f"{bits:b}")) if digit == "1"]
+    return [digit.start() for digit in re.finditer("1", f"{bits:b}"[::-1])]
 
 
 def cut_sets(
@@ -123,7 +130,7 @@ def cut_sets(
     # A pair that is a cut is in no larger minimal one, so finding those first spares much work.
     pairs = _Search(node, 2, limit).cuts(parts) if size > 2 else frozenset()
     search = _Search(node, size, limit, pairs)
-    cuts = [[parts[index].ids for index in cut] for cut in search.cuts(parts)]
+    cuts = [[parts[index].ids for index in cut] for cut in _by_quicker_way(search, parts)]
     if sum(prod(map(len, cut)) for cut in cuts) > limit:
         raise search.refusal()
     spelled_out = sorted(sorted(ids) for cut in cuts for ids in product(*cut))
@@ -288,6 +295,81 @@ class _Search:
             return any(frozenset(each) in rivals for each in smaller)
 
         return {cut for cut in cuts if not has_rival(cut)}
+
+
+def _by_quicker_way(search: _Search, parts: list[_Part]) -> _Family:
+    """Run the search, but turn to trying sets of three once it has cost as much as they would."""
+    if search.size != 3 or len(parts) > _MOST_PARTS_TO_TRY:
+        return search.cuts(parts)
+    triples = _Triples(parts, search.known)
+    if triples.steps > search.steps_left:
+        return search.cuts(parts)
+    search.steps_left = triples.steps
+    try:
+        return search.cuts(parts)
+    except GraphError:
+        return {*search.known, *islice(triples, search.limit + 1)}
+
+
+class _Triples:
+    """The minimal cuts of three parts, found by trial, given all the smaller cuts.
+
+    A support is a set of parts that is enough to keep the last one up, so every cut has a member in
+    it. The first loss is therefore taken from a support, and the second from one that does without
+    the first. Every second loss is tried with every third at once, each pair in its own bit.
+    """
+
+    def __init__(self, parts: list[_Part], smaller: _Family) -> None:
+        self.parts = parts
+        self.losable = [index for index, part in enumerate(parts) if part.ids and not part.is_vital]
+        self.bit = {index: 1 << position for position, index in enumerate(self.losable)}
+        self.partners = dict.fromkeys(self.losable, 0)
+        """For each part, the bits of those that make a cut of two with it."""
+        for one, other in (cut for cut in smaller if len(cut) == 2):
+            self.partners[one] |= self.bit[other]
+            self.partners[other] |= self.bit[one]
+        self.firsts = self._members(self._support())
+        edges = sum(len(part.inputs) for part in parts)
+        bits = len(self.firsts) * len(self.losable)
+        self.steps = len(self.firsts) * (edges + edges * bits // _BITS_PER_STEP)
+        """About how many steps of a `_Search` take as long as the trials."""
+
+    def __iter__(self) -> Iterator[_Cut]:
+        untried = sum(self.bit.values())
+        for first in self.firsts:
+            untried ^= self.bit[first]
+            yield from self._cuts_with(first, untried & ~self.partners[first])
+
+    def _cuts_with(self, first: int, others: int) -> Iterator[_Cut]:
+        """Fill a table of trials, with a row for each second loss and a column for each third."""
+        seconds, width = self._members(self._support(first) & others), len(self.losable)
+        thirds = _set_bits(others)
+        losses, column, minimal = defaultdict[int, int](int), 0, 0
+        for row, second in enumerate(seconds):
+            others ^= self.bit[second]
+            losses[second] = ((1 << width) - 1) << (row * width)
+            column |= 1 << (row * width)
+            minimal |= (others & ~self.partners[second]) << (row * width)
+        losses[first] = minimal
+        for position in thirds:
+            losses[self.losable[position]] |= column << position
+        fatal = _trials_lost(self.parts, (losses[index] for index in range(len(self.parts))))
+        for trial in _set_bits(fatal & minimal):
+            yield frozenset([first, seconds[trial // width], self.losable[trial % width]])
+
+    def _support(self, lost: int | None = None) -> int:
+        """Return the bits of a small support that does without the part `lost`."""
+        supports: dict[int, int] = {}
+        for index, part in enumerate(self.parts):
+            up = [supports[each] for each in part.inputs if each in supports]
+            if part.has_alternatives and up:
+                supports[index] = min(up, key=int.bit_count)
+            elif len(up) == len(part.inputs) and index != lost:
+                supports[index] = reduce(or_, up, self.bit.get(index, 0))
+        return supports[len(self.parts) - 1]
+
+    def _members(self, bits: int) -> list[int]:
+        return [self.losable[position] for position in _set_bits(bits)]
 
 
 def _fatal(parts: list[_Part], cuts: list[_Cut]) -> Iterator[_Cut]:

@@ -66,6 +66,24 @@ def test_cut_sets_of_a_dense_graph_whose_families_are_large(seed):
     assert list(cut_sets(Graph(nodes), "top", size)) == model.cut_sets(nodes, "top", size)
 
 
+def test_a_tangled_graph_is_not_refused_while_its_answer_is_within_the_limit():
+    rng, nodes = random.Random(1), [Node(str(number)) for number in range(30)]
+    for number in range(30, 300):
+        earlier = [node.id for node in nodes[-30:]]
+        requires = rng.sample(earlier, rng.choice((0, 1, 2)))
+        nodes.append(Node(str(number), requires, rng.sample(earlier, rng.choice((2, 3)))))
+    graph = Graph(nodes)
+    found = cut_sets(graph, "299", limit=2_000)
+    smaller = {cut for cut in found if len(cut) < 3}
+    assert len(found) == 2_000 > len(smaller)
+    # A minimal three is one loss with a pair that only then is a cut.
+    for first in [each for each in graph if {each} not in smaller][:-1:8]:
+        pairs = {cut for cut in cut_sets(graph, "299", 2, failed=first) if len(cut) == 2} - smaller
+        assert pairs == {cut - {first} for cut in found if len(cut) == 3 and first in cut}
+    with pytest.raises(GraphError, match="over the limit"):
+        cut_sets(graph, "299", limit=1_999)
+
+
 def test_the_ranking_counts_what_removing_each_node_takes():
     for _, nodes, failed in map(random_world, range(100)):
         ranked = rank_by_impact(Graph(nodes), failed=failed)
