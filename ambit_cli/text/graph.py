@@ -232,7 +232,8 @@ def render_weak_points(report: results.WeakPoints) -> Lines:
         yield bold("No single loss takes anything else down.")
     else:
         worst = report.alone[0]
-        lost = count(len(worst.capabilities), "capability")
+        kind = "capability" if worst.capabilities else "entry"
+        lost = count(len(worst.capabilities or worst.entries), kind)
         yield bold(wrapped(f"The most falls with {short_id(worst.ids[0])}: {lost}.", 0))
     yield from _weak_point_lines("Lost alone", report.alone, _WEAK_POINTS_SHOWN)
     yield from _weak_point_lines("Lost together", report.together, _CUTS_SHOWN)
