@@ -2,7 +2,7 @@
 
 import graphlib
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from functools import cached_property
 from typing import Any
 
@@ -311,8 +311,10 @@ def counted(graph: Graph) -> Mapping[str, int]:
     return graph._counted
 
 
-def resolve(graph: Graph, name: str) -> str:
-    """Return the one id that a full id or a bare name means, or raise `UnknownIdError`."""
+def resolve(graph: Graph, name: str | Iterable[str]) -> str:
+    """Return the id that a name, or a list of one name, means, or raise `UnknownIdError`."""
+    if isinstance(name, list | tuple | Set) and len(name) == 1:
+        [name] = name
     if not isinstance(name, str):
         raise TypeError(f"One id was expected, as a string, but got {name!r}.")
     found = graph._matches(name)

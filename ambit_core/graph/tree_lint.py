@@ -12,8 +12,9 @@ from ambit_core.graph.tree_file import load_tree, table_key, tree_policy
 
 _SOFTWARE = re.compile(r"[a-z]+:@?[^@=]+")
 _DESTRUCTIVE = frozenset({
-    "del", "delete", "destroy", "discard", "drop", "erase", "force", "overwrite", "prune", "purge",
-    "remove", "rm", "teardown", "terminate", "truncate", "uninstall", "wipe",
+    "del", "delete", "deletion", "destroy", "discard", "drop", "erase", "force", "nuke",
+    "overwrite", "prune", "purge", "remove", "rm", "rmdir", "shred", "teardown", "terminate",
+    "truncate", "uninstall", "unlink", "wipe",
 })  # fmt: skip
 
 

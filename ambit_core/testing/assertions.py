@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from ambit_core._base.errors import UnknownIdError
 from ambit_core.graph.impact import single_points
-from ambit_core.graph.model import ACTION, Graph, id_tuple, is_combination, resolve, walk
+from ambit_core.graph.model import ACTION, Graph, id_tuple, is_combination, walk
 from ambit_core.graph.reach import reach
 from ambit_core.graph.tree import Tree
 from ambit_core.graph.tree_file import tree_policy
@@ -15,12 +15,14 @@ from ambit_core.testing.strategies import described, least_setup
 __tracebackhide__ = True  # pytest then shows the caller's line, and the message.
 
 
-def assert_needs(tree: Tree, capability: str, requirement: str | Iterable[str]) -> None:
+def assert_needs(
+    tree: Tree, capability: str | Iterable[str], requirement: str | Iterable[str]
+) -> None:
     """Assert that every setup which reaches `capability` also reaches `requirement`.
 
     Args:
         tree: The tree to test.
-        capability: The id of a capability or an action.
+        capability: The id of a capability or an action, or several ids.
         requirement: The id of a capability or an action, or several ids.
 
     Raises:
@@ -28,15 +30,15 @@ def assert_needs(tree: Tree, capability: str, requirement: str | Iterable[str]) 
         UnknownIdError: An id is not in the tree.
     """
     graph = tree.graph()
-    goal, needs = resolve(graph, capability), graph.known(_some_ids(requirement))
-    owner = graph[goal].requires[0] if goal.startswith(ACTION) else goal
-    if owner not in tree.capabilities:
-        raise UnknownIdError(f"{goal} is neither a capability nor an action.")
-    setup = least_setup(tree, owner)
-    if lacking := sorted(needs - reach(setup.graph)):
-        raise AssertionError(
-            f"{goal} is reached without {', '.join(lacking)} when {described(setup)[0]}."
-        )
+    needs, faults = graph.known(_some_ids(requirement)), []
+    for goal in sorted(graph.known(_some_ids(capability))):
+        owner = graph[goal].requires[0] if goal.startswith(ACTION) else goal
+        if owner not in tree.capabilities:
+            raise UnknownIdError(f"{goal} is neither a capability nor an action.")
+        setup = least_setup(tree, owner)
+        if lacking := ", ".join(sorted(needs - reach(setup.graph))):
+            faults.append(f"{goal} is reached without {lacking} when {described(setup)[0]}.")
+    _fail_with(faults)
 
 
 def assert_no_single_point(

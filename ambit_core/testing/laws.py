@@ -11,7 +11,7 @@ from ambit_core.graph.plans import plan, rank
 from ambit_core.graph.reach import reach, simulate
 from ambit_core.testing.strategies import Scenario
 
-Law = Callable[[Scenario], None]
+Law = Callable[[Scenario], bool | None]
 
 
 def _usable(setup: Scenario) -> frozenset[str]:

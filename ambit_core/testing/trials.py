@@ -46,6 +46,7 @@ def check_laws(
     Args:
         tree: The tree to put the setups on. By default, trees are generated too.
         laws: Functions that take a `Scenario` and assert something about it, or one function.
+            A law also fails by returning False.
         examples: How many setups to generate.
 
     Raises:
@@ -147,13 +148,13 @@ class _Trial:
             vars(setup)["graph"] = graph
         try:
             with self._noting_asserts():
-                self.law(setup)
+                outcome: object = self.law(setup)
         except UnsatisfiedAssumption:
             return None
         except AssertionError as error:
             return str(error).partition("\n")[0]
         self.has_asserted |= not self._assert_lines
-        return None
+        return "it returned False" if outcome is False else None
 
     @contextmanager
     def _noting_asserts(self) -> Iterator[None]:

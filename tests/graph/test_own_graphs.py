@@ -170,6 +170,8 @@ def test_a_bare_name_works_wherever_a_full_id_does():
     assert "web" in single_points(graph)["app"]
     assert impact(graph, "web") == impact(graph, ["mcp:web"])
     assert plan(graph, "app", failed="web").goal == "combo:app"
+    assert plan(graph, ["app"]) == plan(graph, "app")
+    assert cut_sets(graph, ["app"]) == cut_sets(graph, "combo:app")
     assert rank(tree.graph(), blocked={"db": 2}, human_minutes={"db": 3})[0].blocked == 2
     assert Graph([Node("mcp:a"), Node("b", "a")])["b"].requires == ("mcp:a",)
     assert "db" in reach(tree.graph(Provider("mcp:x", "db")))
@@ -184,7 +186,7 @@ def test_a_bare_name_that_fits_several_nodes_is_never_guessed():
     with pytest.raises(GraphError, match="could be mcp:git or tool:git"):
         Graph([*nodes, Node("x", "git")])
     with pytest.raises(TypeError, match="One id was expected"):
-        plan(Graph(nodes), ["mcp:git"])
+        plan(Graph(nodes), ["mcp:git", "tool:git"])
 
 
 def test_a_string_is_never_read_as_its_letters():

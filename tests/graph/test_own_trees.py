@@ -39,9 +39,12 @@ MANUAL = ROOT / "docs/graphs.md"
 SMALL = Tree([Capability("review"), Capability("deploy", requires="review")])
 
 
-def follows_for_requires(tree):
-    tree["launch-ready"]["requires"].remove("backups")
-    tree["launch-ready"]["follows"] = ["backups"]
+def follows_for_requires(name):
+    def plant(tree):
+        tree["launch-ready"]["requires"].remove(name)
+        tree["launch-ready"]["follows"] = [name]
+
+    return plant
 
 
 def repeat(key, phrase):
@@ -53,7 +56,8 @@ def repeat(key, phrase):
 
 
 MISTAKES = {
-    "launch-ready is reached without combo:backups": follows_for_requires,
+    "launch-ready is reached without combo:backups": follows_for_requires("backups"),
+    "launch-ready is reached without combo:hosting": follows_for_requires("hosting"),
     "set capstone": lambda tree: tree["launch-ready"].pop("capstone"),
     "a capstone has no supplier": lambda tree: tree["production-database"].update(capstone=True),
     "backups.delete is autonomous": lambda tree: tree["backups"]["actions"].update(
@@ -159,6 +163,12 @@ def test_a_law_that_tests_nothing_fails(law, message):
         check_laws(SMALL, law, examples=5)
 
 
+def test_a_law_that_returns_false_fails():
+    check_laws(SMALL, lambda setup: "deploy" in setup.graph, examples=5)
+    with pytest.raises(AssertionError, match="does not hold: it returned False"):
+        check_laws(SMALL, lambda setup: "deploy" not in reach(setup.graph), examples=5)
+
+
 def test_a_law_that_skips_some_setups_passes():
     def deploys_are_reviewed(setup):
         assume("deploy" in reach(setup.graph))
@@ -192,6 +202,12 @@ def test_assert_needs_agrees_with_trying_every_setup(tree):
         holds = all(need in up for up in reached if goal in up)
         with nullcontext() if holds else pytest.raises(AssertionError, match="is reached without"):
             assert_needs(tree, goal, need)
+
+
+def test_assert_needs_takes_several_capabilities():
+    assert_needs(SMALL, ["deploy", "review"], "review")
+    with pytest.raises(AssertionError, match=r"^combo:review is reached without combo:deploy"):
+        assert_needs(SMALL, ["deploy", "review"], "deploy")
 
 
 def test_an_assertion_about_an_unknown_id_or_about_none_is_an_error():
