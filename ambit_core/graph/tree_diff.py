@@ -53,7 +53,7 @@ class TreeDiff:
     needs: tuple[NeedChange, ...]
     """The capabilities in both trees whose requirements differ, counting indirect ones."""
     loosened: tuple[str, ...]
-    """The actions whose default mode is less strict than it was."""
+    """The actions whose default mode is less strict than it was. One that no tree names asks."""
 
 
 def diff_trees(old: Tree, new: Tree) -> TreeDiff:
@@ -113,6 +113,6 @@ def _need_change(old: Tree, new: Tree, capability: str) -> NeedChange:
 def _loosened(old: Tree, new: Tree) -> Iterator[str]:
     strictness = get_args(Mode).index
     before, after = tree_policy(old).defaults, tree_policy(new).defaults
-    for action, mode in after.items():
-        if action in before and strictness(mode) < strictness(before[action]):
+    for action in {**after, **before}:
+        if strictness(after.get(action, "confirm")) < strictness(before.get(action, "confirm")):
             yield action

@@ -250,6 +250,13 @@ def test_the_lint_finds_a_likely_mistake(fields, warning):
     assert_lint_clean(tree, allow=warning)
 
 
+def test_a_dropped_forbid_and_a_new_autonomous_action_are_less_strict():
+    old = Tree([Capability("a", actions={"a.wreck": "forbidden", "a.look": "autonomous"})])
+    new = Tree([Capability("a", actions={"a.go": "autonomous", "a.ask": "confirm"})])
+    assert diff_trees(old, new).loosened == ("a.go", "a.wreck")
+    assert diff_trees(new, old).loosened == ("a.look",)
+
+
 def test_a_diff_ignores_order_and_follows_needs_through_others():
     a, b, top = Capability("a"), Capability("b", requires="a"), Capability("top", requires="b")
     assert diff_trees(
