@@ -124,8 +124,9 @@ def _log_check(progress: results.CheckProgress) -> None:
 
 
 def _redraw_checks(progress: results.CheckProgress) -> None:
-    running = comma_list(progress.running)
-    line = f"Checked {progress.done} of {progress.total}; waiting for {running}"
+    line = f"Checked {progress.done} of {progress.total}"
+    if progress.running:
+        line += f"; waiting for {comma_list(dict.fromkeys(progress.running))}"
     _redraw(line[: shutil.get_terminal_size().columns - 1])
 
 

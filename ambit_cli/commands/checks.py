@@ -146,7 +146,7 @@ def doctor(
     """List what is wrong with the setup, and how to fix it.
 
     It starts no server and runs no check. After the repairs of --fix, it checks each repaired
-    server that worked before.
+    server that worked before or that did not start.
     """
     if project and app.demo:
         raise click.UsageError("Give --project or --demo, not both.")

@@ -109,7 +109,8 @@ def _diff_lines(diff: Sequence[str]) -> Iterator[str]:
 
 def _manual_steps(variables: Sequence[str], by_hand: Sequence[str]) -> Iterator[str]:
     if variables:
-        yield bullet(f"Set {comma_list(variables)} where the runtime will see it.")
+        them = "them" if variables[1:] else "it"
+        yield bullet(f"Set {comma_list(variables)} where the runtime will see {them}.")
     for step in by_hand:
         # An entry to paste follows an escaped line break, and must not be wrapped.
         words, has_entry, entry = step.partition(":\\n")
@@ -178,10 +179,10 @@ def render_applied(
         depth = "" if result.outcome == "skipped" else f" ({result.depth})"
         outcome = f"{result.name}{depth}: {result.detail}. {result.fix}".strip()
         yield wrapped(outcome, 4, f"  {OUTCOME_MARKS[result.outcome]} ")
-    if not is_taken_back:
-        yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand))
     if applied.written and not (with_diff or is_taken_back):
         yield dim(f"  To undo it: ambit rollback {applied.id}")
+    if not is_taken_back:
+        yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand))
     if applied.timed_out:
         longer = max(_PATIENT_SECONDS, 2 * (timeout or 0))
         yield suggest("apply", applied.id, "--timeout", f"{longer:g}")

@@ -55,7 +55,7 @@ class ApplyResult:
     written: tuple[str, ...]
     """The paths of the files that were written, each with a backup. A dry run writes none."""
     results: tuple[CheckResult, ...] = ()
-    """The results of checking the servers that were added or switched on."""
+    """The results of checking the servers that were added, repaired or switched on."""
     undone: bool = False
     """Whether the change was rolled back at once, because a check failed."""
     by_hand: tuple[str, ...] = ()
@@ -115,9 +115,9 @@ def apply(
     proposal = _begin(service, proposal, record)
     try:
         changeset.write()
-        view = workspace.load(force=True).view
-        names = [each for each in variant.checks if each in view.checks]
-        results = verify(workspace, names, options).results if names else ()
+        workspace.load(force=True)
+        results = _check(workspace, variant.checks, options)
+        retried = _check(workspace, variant.retries, options)
         lost = overwritten(variant.patches, undo, changeset.new)
     except BaseException:
         # A cause such as a full disk may stop the undo too. The next command then retries it.
@@ -132,7 +132,7 @@ def apply(
             f"{proposal.id} is not applied: {cause}, just after Ambit wrote it. "
             f"Close the agent that uses that file, and run: ambit apply {proposal.id}"
         )
-    report = attrs.evolve(report, written=changeset.changed, results=results)
+    report = attrs.evolve(report, written=changeset.changed, results=(*results, *retried))
     # A server that starts was added rightly, even if its browser or database is not there yet.
     failed = [r for r in results if r.outcome == "failed" and r.depth == "handshake"]
     faulty = {f"decl:{runtime}/mcp:{each.name}" for each in failed for runtime in each.runtimes}
@@ -149,6 +149,14 @@ def apply(
     history.remember(workspace.machine, variant.patches, undo["edits"], changeset.new)
     _finish(service, proposal, "applied", f"applied to {', '.join(runtimes)}")
     return attrs.evolve(report, state="applied")
+
+
+def _check(
+    workspace: Workspace, declarations: Sequence[str], options: CheckOptions
+) -> tuple[CheckResult, ...]:
+    """Run the checks of those declarations that have one."""
+    checkable = [each for each in declarations if each in workspace.load().view.checks]
+    return verify(workspace, checkable, options).results if checkable else ()
 
 
 def _keep_the_rest(

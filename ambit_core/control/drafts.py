@@ -23,6 +23,8 @@ from ambit_core.runtimes.editing.model import ConfigChange
 from ambit_core.workspace.state import Workspace
 from ambit_core.workspace.views.view import View
 
+RUNS_CODE = "The checks run the servers' code and may download it, which a rollback does not undo."
+
 
 @attrs.frozen
 class Step:
@@ -42,6 +44,8 @@ class Step:
     """The declarations that it removes or switches off."""
     costs: Sequence[str] = ()
     irreversible: Sequence[str] = ()
+    retries: Sequence[str] = ()
+    """The declarations that are down now. They are checked too, but a failure undoes nothing."""
 
 
 def declaration_id(runtime: str, name: str) -> str:
@@ -98,6 +102,7 @@ def _runtime_change(view: View, step: Step) -> RuntimeChange:
         notes=change.notes,
         expects={each: declaration_state(declarations.get(each)) for each in touched},
         checks=tuple(step.checks),
+        retries=tuple(step.retries),
         takes_away=tuple(step.takes_away),
         needs_leave=tuple(
             view.inventory.ids[declarations[each].identity] if each in declarations else each

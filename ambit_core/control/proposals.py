@@ -207,6 +207,8 @@ class RuntimeChange:
     """The capabilities and entries that must not be forbidden to this runtime."""
     takes_away: tuple[str, ...] | None = None
     """The declarations that it removes or switches off. Older proposals hold None."""
+    retries: tuple[str, ...] = ()
+    """The declarations that were down before. They are checked, but a failure undoes nothing."""
 
     def diff(self) -> tuple[str, ...]:
         """Return the edits as lines that start with `@` (a file), `+` or `-`."""
@@ -261,6 +263,7 @@ def combined(changes: Sequence[RuntimeChange]) -> RuntimeChange:
         checks=distinct(each.checks for each in changes),
         needs_leave=distinct(each.needs_leave for each in changes),
         takes_away=distinct(map(_taken_away, changes)),
+        retries=distinct(each.retries for each in changes),
     )
 
 

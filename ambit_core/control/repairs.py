@@ -9,7 +9,7 @@ from ambit_core._base.errors import AmbitError
 from ambit_core._base.findings import Finding, diagnosis_of, name_list
 from ambit_core._base.redaction import safe_text
 from ambit_core.control.doctor import examine_with_repairs, repair_context
-from ambit_core.control.drafts import Step, declaration_id, draft_steps
+from ambit_core.control.drafts import RUNS_CODE, Step, declaration_id, draft_steps
 from ambit_core.control.proposals import ProposalView
 from ambit_core.control.sealed_patches import sealed
 from ambit_core.runtimes.editing.model import ConfigChange
@@ -19,6 +19,9 @@ from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.repairs.model import Repair
 from ambit_core.runtimes.repairs.plan import RepairPlan, paths_of, plan_repairs
 from ambit_core.workspace.state import Workspace
+
+_DOWN = ("failing", "missing-command")
+"""The kinds of finding which say that a server does not start."""
 
 
 @attrs.frozen
@@ -94,10 +97,14 @@ def _steps(workspace: Workspace, plan: RepairPlan) -> Iterator[Step]:
             variables=repair.variables,
             notes=tuple(map(safe_text, repair.notes)),
         )
-        # Only a server that worked is checked, since a failure says nothing about another's repair.
-        check = checks.get(declaration_id(repair.runtime, repair.server))
-        worked = [check.subject.id] if check and check.passed_at else []
-        yield Step(repair.runtime, _text(repair, plan, workspace), change, checks=worked)
+        step = Step(repair.runtime, _text(repair, plan, workspace), change)
+        server = declaration_id(repair.runtime, repair.server)
+        # Only a server that worked can undo the repairs: another may be down for a second reason.
+        if server in checks and checks[server].passed_at:
+            step = attrs.evolve(step, checks=[server])
+        elif repair.server and repair.kind in _DOWN:
+            step = attrs.evolve(step, retries=[server], irreversible=[RUNS_CODE])
+        yield step
     assert not waiting
 
 

@@ -11,7 +11,7 @@ from ambit_core._base.errors import AmbitError, ConfigError
 from ambit_core._base.inventory import Scope
 from ambit_core._base.redaction import safe_text
 from ambit_core.control.apply import forbidding
-from ambit_core.control.drafts import Step, declaration_id, draft_steps
+from ambit_core.control.drafts import RUNS_CODE, Step, declaration_id, draft_steps
 from ambit_core.control.proposals import ProposalView
 from ambit_core.graph.placement import place_server
 from ambit_core.runtimes.descriptor import Runtime
@@ -28,7 +28,6 @@ from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.workspace.state import Workspace
 from ambit_core.workspace.views.entries import runtime_id
 
-_RUNS_CODE = "The checks run the servers' code and may download it, which a rollback does not undo."
 _UNDECIDED = "Say which is right with --from."
 
 
@@ -291,7 +290,7 @@ class _Sync:
             ],
             checks=[own] if is_checked else [],
             brings=brings,
-            irreversible=[_RUNS_CODE] if is_checked and wanted.server.command else [],
+            irreversible=[RUNS_CODE] if is_checked and wanted.server.command else [],
         )
         self.steps.append(step)
 

@@ -101,6 +101,8 @@ def _decide(policy: Policy, request: ActionRequest, now: float) -> Decision:
     if request.action == ADMINISTER:
         reason = f"{_describe(request)} is for a person alone: it uses or alters their authority."
         change = "No grant lifts this. The person can do it themselves, in their own terminal."
+        if _can_be_drafted(request.part):
+            change += " The same command with --draft is allowed, and drafts it for them."
         return Decision("no", reason, "self-protection", change, request.action, request.target)
     subjects = subjects_of(policy, request)
     is_failing = any(subject in policy.failing for subject in subjects)
@@ -195,6 +197,12 @@ def _over_budget(policy: Policy, request: ActionRequest, now: float) -> Decision
 
 def _subject_name(request: ActionRequest) -> str:
     return request.action or request.entry or next(iter(request.capabilities), "it")
+
+
+def _can_be_drafted(command: str) -> bool:
+    """Return whether a command line runs one of Ambit's commands that take `--draft`."""
+    words = command.partition("ambit ")[2].split()
+    return not {"add", "remove", "sync", "doctor"}.isdisjoint(words[:1])
 
 
 def _describe(request: ActionRequest) -> str:

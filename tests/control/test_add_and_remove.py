@@ -285,3 +285,18 @@ def test_toggle_switches_single_tools(home, ambit, ask):
 )
 def test_the_gate_lets_an_agent_draft_but_not_carry_out(ambit, line, is_for_a_person):
     assert (ambit.explain(line).verdict == "no") == is_for_a_person
+
+
+@pytest.mark.parametrize(
+    ("line", "has_draft"),
+    [
+        ("ambit add x -- npx y --draft", True),
+        ("cd a && uv run ambit remove x", True),
+        ("ambit doctor --fix --ignore --draft", True),
+        ("ambit approve add", False),
+    ],
+)
+def test_the_gates_refusal_names_the_draft_where_there_is_one(ambit, line, has_draft):
+    answer = ambit.explain(line)
+    assert answer.verdict == "no"
+    assert ("with --draft is allowed" in answer.change) == has_draft

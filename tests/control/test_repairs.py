@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shlex
 import sys
 from contextlib import ExitStack
 
@@ -262,6 +263,23 @@ def test_an_entry_that_broke_goes_back_and_keeps_its_secret(repair, ambit, home)
     assert not ambit.verify().ok
     repair({})
     assert read_document(path) == claude(a=good, b=rotated)
+
+
+@pytest.mark.parametrize(("mode", "outcome"), [((), "passed"), (("--mode", "crash"), "failed")])
+def test_a_repair_that_should_start_a_server_is_checked_and_stays(ambit, home, mode, outcome):
+    entry = stdio_server(*mode)
+    program = write(
+        home / "serve", f"#!/bin/sh\nexec {shlex.join([entry['command'], *entry['args']])}\n"
+    )
+    program.chmod(0o755)
+    path = configure(home, a={"command": "~/serve"})
+    draft = ambit.fix()
+    assert draft.proposal.irreversible
+    ambit.approve(draft.id)
+    applied = ambit.apply(draft.id)
+    assert [each.outcome for each in applied.results] == [outcome]
+    assert applied.state == "applied"
+    assert read_document(path) == claude(a={"command": str(program)})
 
 
 def test_no_server_is_started_that_did_not_work_before(repair, ambit, home, tmp_path):

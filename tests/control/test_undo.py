@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from ambit_core import ConfigError, ProposalError
+from ambit_core._base.documents import read_document
 from tests.support import FIXTURES, configure, stdio_server, write
 
 SECRET = "p3Hv8nXc5TkQ1wZe7RbL4yDs"
@@ -117,6 +118,19 @@ def test_a_server_that_an_extension_brings_is_not_cut_out_of_it(home, ambit):
     write(home / ".gemini/extensions/kit/gemini-extension.json", manifest)
     draft = ambit.remove("a")
     assert (draft.diff, "uninstalling" in draft.by_hand[0]) == ((), True)
+
+
+def test_a_rollback_keeps_the_header_that_a_later_server_needs(home, ambit):
+    (home / ".continue").mkdir()
+    first, second = (
+        carry_out(ambit, ambit.add(name, command=["srv", "${NOT_SET}"], to=["continue"]))
+        for name in ("one", "two")
+    )
+    assert first.state == second.state == "applied"
+    ambit.rollback(first.id)
+    left = read_document(home / ".continue/config.yaml")
+    assert list(left) == ["name", "version", "schema", "mcpServers"]
+    assert [each["name"] for each in left["mcpServers"]] == ["two"]
 
 
 def test_a_rollback_does_not_overwrite_a_server_that_was_added_again(home, ambit):

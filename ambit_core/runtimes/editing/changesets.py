@@ -14,7 +14,8 @@ from ambit_core._base.errors import ConfigError
 from ambit_core.runtimes.editing.edited_file import Undo
 from ambit_core.runtimes.editing.files import remove_backup, write_config
 from ambit_core.runtimes.editing.model import Patch
-from ambit_core.runtimes.editing.patches import apply_edit, undo_edit
+from ambit_core.runtimes.editing.patches import apply_edit, undo_edit, value_at
+from ambit_core.runtimes.values import mapping
 
 Contents = dict[str, bytes | None]
 """The bytes of each file by its path, with None for a file that does not exist."""
@@ -85,13 +86,20 @@ def restored(patches: Sequence[Patch], record: Mapping[str, Any]) -> Changeset:
     old = _read(patches)
     new, undos, modes = dict(old), list(record["edits"]), dict[str, int]()
     for patch in reversed(patches):
-        for _ in patch.edits:
-            new[patch.path] = undo_edit(new[patch.path], patch, undos.pop())
+        for edit in reversed(patch.edits):
+            undo = undos.pop()
+            if not (edit.is_header and _has_more_than_header(new[patch.path], patch)):
+                new[patch.path] = undo_edit(new[patch.path], patch, undo)
         if patch.moved_from and new[patch.path] is not None:
             if new[patch.moved_from] == new[patch.path]:  # The move was cut short.
                 new[patch.moved_from] = None
             _move(new, modes, patch.path, patch.moved_from)
     return Changeset(old, new, modes | record.get("modes", {}), record.get("made", ()))
+
+
+def _has_more_than_header(data: bytes | None, patch: Patch) -> bool:
+    header = {edit.keys[0] for edit in patch.edits if edit.is_header}
+    return bool(mapping(value_at(data, patch, ())).keys() - header)
 
 
 def overwritten(

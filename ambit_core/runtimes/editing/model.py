@@ -48,6 +48,8 @@ class Edit:
     value: Any = None
     sealed: Mapping[str, str] = attrs.field(factory=dict)
     """The real value, encrypted, if `value` is only its masked form."""
+    is_header: bool = False
+    """Whether any file of this kind needs the key, so that a rollback keeps it if others remain."""
 
 
 @attrs.frozen

@@ -98,7 +98,8 @@ def add_server(
         steps = _manual_steps(target, config.path, container, name, entry, also)
         return ConfigChange((), shlex.join(argv) if argv else steps, draft.variables, tuple(notes))
 
-    edits = [Edit((key,), "set", value) for key, value in writer.header.items() if not config.data]
+    header = {} if config.data else writer.header
+    edits = [Edit((key,), "set", value, is_header=True) for key, value in header.items()]
     if writer.is_list:
         edits.append(Edit(container, "append", entry))
     else:

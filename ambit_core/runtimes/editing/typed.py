@@ -8,6 +8,7 @@ from typing import Literal
 import attrs
 
 from ambit_core._base.errors import AmbitError
+from ambit_core._base.findings import name_list
 from ambit_core.graph.catalogue import short_name
 from ambit_core.graph.names import software_name
 from ambit_core.runtimes.editing.model import PortableServer, fill, launch_of, rewrite
@@ -124,18 +125,19 @@ def with_given(
 def keep_secrets_out(
     server: PortableServer, name: str, machine: Machine
 ) -> tuple[PortableServer, tuple[str, ...]]:
-    """Return the server with a reference for each literal secret, and a note on each.
+    """Return the server with a reference for each literal secret, and a note that names them.
 
     A shell has often filled the secret in from a variable. That variable is then referred to.
     """
     server, secrets = without_secrets(server, name)
-    notes = []
+    variables = []
     for variable, secret in secrets.items():
         holders = sorted(key for key, value in machine.env.items() if value == secret)
         if holders and variable not in (*holders, *server.env) and holders[0].isidentifier():
             server, variable = fill(server, {variable: reference(holders[0])}), holders[0]
-        notes.append(f"The secret that you gave is not stored. The entry refers to {variable}.")
-    return server, tuple(notes)
+        variables.append(variable)
+    note = f"No secret that you gave is stored. The entry refers to {name_list(variables)}."
+    return server, (note,) if variables else ()
 
 
 def name_for(server: PortableServer) -> str:

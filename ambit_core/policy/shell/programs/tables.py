@@ -276,7 +276,7 @@ _SEARCH = "-e --regexp -f --file -m --max-count -A -B -C --context --after-conte
 VALUED = {
     "alembic": "-c --config -n --name -x",
     "ambit": "--runtime --db --by --to --from --name --env -e --header -H --transport -t --option "
-    "--set --timeout --file --save --format --tool",
+    "--set --timeout --file --save --format --tool --ignore",
     "apk": "-X --repository -p --root",
     "apt": _APT,
     "apt-get": _APT,
