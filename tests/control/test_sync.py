@@ -437,3 +437,16 @@ def test_a_sample_machine_settles_after_one_sync_and_gives_away_no_secret(
         make(file=file)
     assert not file.exists() or make(file=file).draft is None
     assert [each for each in secrets if each in shown] == []
+
+
+@pytest.mark.parametrize(("year", "is_drift"), [("2025", True), ("2026", False)])
+def test_a_secret_that_the_target_cannot_refer_to_hides_no_other_drift(
+    ambit, give, home, year, is_drift
+):
+    give("claude-code", books={"command": "books", "args": ["--token", SECRET, "--year", "2026"]})
+    args = json.dumps(["--token", SECRET, "--year", year])
+    write(home / ".codex/config.toml", f'[mcp_servers.books]\ncommand = "books"\nargs = {args}\n')
+    report = ambit.sync(source="claude-code")
+    assert [each.what for each in report.drift] == ["has other arguments (--year)"] * is_drift
+    assert any("by hand" in each.why for each in report.left_alone) == is_drift
+    assert SECRET not in json.dumps(to_dict(report))

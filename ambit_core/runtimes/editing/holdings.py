@@ -201,8 +201,10 @@ class Holdings:
         assert actual.meaning
         found = list(differences(wanted.meaning, actual.meaning))
         if found:
-            still = set(differences(self._written_in(wanted, actual.runtime), actual.meaning))
-            found = [each for each in found if each in still] if still else []
+            written = self._written_in(wanted, actual.runtime)
+            # The wording may name other flags once it is written, so only the places are compared.
+            still = {(each.part, each.key) for each in differences(written, actual.meaning)}
+            found = [each for each in found if (each.part, each.key) in still]
         return found
 
     def _written_in(self, holding: Holding, runtime_id: str) -> Meaning:

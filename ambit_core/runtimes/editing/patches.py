@@ -53,7 +53,9 @@ def apply_edit(data: bytes | None, patch: Patch, edit: Edit) -> tuple[bytes | No
     file, hidden = _read(data, patch, () if _is_move(edit.operation, value) else edit.keys)
     with _refusing_unsafe(file, edit.keys):
         changed, undo = _OPERATIONS[edit.operation](file, edit.keys, value)
-        undo = ({"did": "nothing"} if changed.text == file.text else undo) | common
+        undo |= common
+        if changed.text == file.text:  # This undo is not encrypted, so it must not keep the value.
+            undo = common | {"did": "nothing", "value": None}
         if _INVERSES[undo["did"]](changed, edit.keys, undo).text != file.text:
             raise UnsafeSpliceError  # Make no edit that could not be undone to the byte.
     if data is not None and edit.operation == "revert" and _is_spent(changed.text, value):

@@ -185,3 +185,10 @@ def test_a_large_file_is_edited_exactly_as_a_small_one_is(edit):
     assert undo_edit(changed.replace(b"/p1", b"/q1"), patch, undo) == file(filler).replace(
         b"/p1", b"/q1"
     )
+
+
+def test_an_edit_that_changes_nothing_keeps_no_value_in_its_undo():
+    data = b'{"token": "hunter2"}'
+    changed, undo = apply_edit(data, JSON, Edit(("token",), "overwrite", "hunter2"))
+    assert changed == undo_edit(changed, JSON, undo) == data
+    assert "hunter2" not in json.dumps(undo)
