@@ -16,6 +16,7 @@ from ambit_core._base.files import write_atomically
 from ambit_core._base.knowledge import Document, Edge, LayerRule
 from ambit_core._base.locations import guideline_database
 from ambit_core.context.routing import RoutingTable, build_routing_table, route
+from ambit_core.context.rule_delivery import has_moved_on
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,16 +38,21 @@ class DamagedIndexError(Exception):
 def documents_for(root: str, files: Sequence[str]) -> list[Document]:
     """Return the documents for some normalised paths, as a compile with no command would.
 
-    If the index is missing or damaged, this reads the database and rebuilds the index.
+    The import of a rule that has stopped applying to them is left out. If the index is missing or
+    damaged, this reads the database and rebuilds the index.
     """
     try:
-        documents = indexed_documents(guideline_database(root), files)
+        documents, followed = indexed_documents(guideline_database(root), files)
     except (OSError, DamagedIndexError):
-        documents = _from_database(root, files)
-    return [document for document in documents if document.kind != "template"]
+        documents, followed = _from_database(root, files)
+    return [
+        each
+        for each in documents
+        if each.kind != "template" and not has_moved_on(root, files, each, followed)
+    ]
 
 
-def _from_database(root: str, files: Sequence[str]) -> list[Document]:
+def _from_database(root: str, files: Sequence[str]) -> tuple[list[Document], list[Edge]]:
     from contextlib import closing
     from pathlib import Path
 
@@ -56,7 +62,7 @@ def _from_database(root: str, files: Sequence[str]) -> list[Document]:
         knowledge = store.knowledge()
         store.refresh_index()
     found = route(build_routing_table(knowledge), files)
-    return [knowledge.documents[each] for each in found.doc_ids]
+    return [knowledge.documents[each] for each in found.doc_ids], found.edges
 
 
 def index_path(database: str) -> str:
@@ -71,8 +77,10 @@ def write_index(database: str, knowledge: Knowledge) -> None:
     write_atomically(index_path(database), data, mode=0o666, locked=True)
 
 
-def indexed_documents(database: str, files: Sequence[str]) -> list[Document]:
-    """Return the documents for `files`, most specific first, from the index alone.
+def indexed_documents(database: str, files: Sequence[str]) -> tuple[list[Document], list[Edge]]:
+    """Return the documents for `files`, most specific first, and the edges that lead to them.
+
+    Only the index is read.
 
     Raises:
         OSError: The index cannot be read.
@@ -86,7 +94,8 @@ def indexed_documents(database: str, files: Sequence[str]) -> list[Document]:
                 for name in RoutingTable._fields
             )
             documents = _Table(index, _DOCUMENTS, _document)
-            return [documents[doc_id][0] for doc_id in route(routes, files).doc_ids]
+            found = route(routes, files)
+            return [documents[doc_id][0] for doc_id in found.doc_ids], found.edges
         except (ValueError, LookupError, TypeError) as error:
             raise DamagedIndexError from error
 

@@ -6,6 +6,7 @@ Any other rule file's id is its path.
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -14,11 +15,12 @@ from ambit_core._base.knowledge import DEFAULT_PRIORITY, EDGE_TYPES, Document, E
 from ambit_core._base.locations import home_folder
 from ambit_core.context.changes import documents_of, specificity_of
 from ambit_core.context.compiler import NOTHING_APPLIES, Resolver
-from ambit_core.context.imports.rules import edge_id_of
 from ambit_core.context.paths import normalised
 from ambit_core.context.project_files import ignored_by_git
 from ambit_core.context.reports import LIVE
 from ambit_core.context.results import Compiled, DeliveredDocument, Request
+from ambit_core.context.routing import build_routing_table, route
+from ambit_core.context.rule_delivery import edge_id_of, has_moved_on
 from ambit_core.context.rule_reader import matching_pattern
 from ambit_core.context.rule_reports import reader_for, title_of
 from ambit_core.context.rule_text import bare_lines
@@ -42,6 +44,7 @@ class LiveRules:
 
     def __init__(self, project: Path, knowledge: Knowledge, files: Sequence[str] = ()) -> None:
         self._project, self._knowledge, self._reader = project, knowledge, reader_for(project)
+        self._asked = files
         paths = (normalised(os.path.join(project, each), self._reader.root) for each in files)
         self._files = [each for each in paths if not os.path.isabs(each) and "\0" not in each]
         self.applying = [r for r in self._reader.applying_to(self._files) if is_utf8(r.path)]
@@ -122,7 +125,7 @@ class LiveRules:
                 copies[each.source_path] = document
             elif holder := self._holder_of(document):
                 copies.setdefault(self._source(holder), document)
-            elif not self._is_orphan(document):
+            elif not (self._is_orphan(document) or self._has_moved_on(document)):
                 approved.append(each)
         room = Request(()).budget - sum(each.content_bytes for each in approved if each.content)
         rules = list(self._delivered(loader, copies, room))
@@ -182,6 +185,15 @@ class LiveRules:
 
     def _start(self) -> str:
         return f"{self._project.relative_to(self._reader.root).as_posix()}/".removeprefix("./")
+
+    @cached_property
+    def _followed(self) -> list[Edge]:
+        return route(build_routing_table(self._knowledge), self._asked).edges
+
+    def _has_moved_on(self, document: Document) -> bool:
+        return is_rule_copy(document) and has_moved_on(
+            str(self._project), self._asked, document, self._followed
+        )
 
     def _is_orphan(self, document: Document) -> bool:
         """Return whether a document was imported from a rule file that is gone."""

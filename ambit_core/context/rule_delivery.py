@@ -6,16 +6,15 @@ import os
 
 from ambit_core._base.locations import home_folder
 from ambit_core.context.packing import Guidance
-from ambit_core.context.rule_reader import matching_pattern, place_of
+from ambit_core.context.rule_reader import RuleReader, matching_pattern, place_of
 from ambit_core.context.rule_text import bare_lines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
-    from ambit_core._base.knowledge import Document
+    from ambit_core._base.knowledge import Document, Edge
     from ambit_core.context.delivery import SeenTexts
-    from ambit_core.context.rule_reader import RuleReader
     from ambit_core.runtimes.rule_files import Rule, RuleLoader, RuleText
 
 _LONGEST_SCOPE = 200
@@ -140,3 +139,29 @@ def without_copies(
         return any(content in text for text in texts)
 
     return [document for document in documents if not is_copy(document)]
+
+
+def has_moved_on(
+    project: str, files: Sequence[str], document: Document, followed: Sequence[Edge]
+) -> bool:
+    """Return whether a document was imported from a rule that no longer applies to these files.
+
+    `followed` holds the edges that the files follow. One that a person added keeps the document.
+    """
+    if not (document.source_path and place_of(document.source_path)):
+        return False
+    rule = RuleReader(project).at(document.source_path)
+    if rule and any(matching_pattern(rule, file) for file in files):
+        return False
+    edges = (each for each in followed if each.target_doc_id == document.doc_id)
+    return all(each.edge_id == edge_id_of(document.doc_id, each.source_value) for each in edges)
+
+
+def edge_id_of(doc_id: str, pattern: str) -> str:
+    """Return the id of an imported rule's edge, which is the same on every teammate's machine.
+
+    The id tells the edges that a rule made apart from those that people added.
+    """
+    import uuid  # It is slow to import, and the hook seldom needs it.
+
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"aegis:rule/{doc_id}/{pattern}"))

@@ -216,7 +216,7 @@ def test_the_index_follows_layers_and_dependencies_and_leaves_out_templates(base
         edge("review", "review", "command"),
     )
     assert documents_for(str(project), [PAY]) == [MONEY, STYLE, odd]
-    assert len(indexed_documents(str(base.path), [PAY])) == 4
+    assert len(indexed_documents(str(base.path), [PAY])[0]) == 4
 
 
 def test_no_damaged_byte_of_the_index_changes_an_answer(base, index):
@@ -225,7 +225,7 @@ def test_no_damaged_byte_of_the_index_changes_an_answer(base, index):
     for data in (*flipped, *(whole[:end] for end in range(len(whole))), bytes(len(whole))):
         index.write_bytes(data)
         try:
-            assert indexed_documents(str(base.path), [PAY]) == [MONEY, STYLE]
+            assert indexed_documents(str(base.path), [PAY])[0] == [MONEY, STYLE]
         except DamagedIndexError:
             continue
 
@@ -253,7 +253,7 @@ def test_an_index_is_neither_read_nor_written_through_a_link(base, index, projec
     with pytest.raises(OSError, match="symbolic links"):
         indexed_documents(str(base.path), [PAY])
     publish(base, STYLE, edge("**", "style"))
-    assert indexed_documents(str(base.path), [PAY]) == [STYLE]
+    assert indexed_documents(str(base.path), [PAY])[0] == [STYLE]
     assert outside.read_bytes() == whole
 
 

@@ -202,6 +202,22 @@ def test_an_agent_started_above_the_repository_gets_its_rules_but_none_of_the_ho
     assert Agent(home, "codex").edit("notes.md") == []
 
 
+@pytest.mark.parametrize("globs", ["web/**", "src/**, !*.py", ""])
+def test_an_import_stops_coming_where_its_rule_stops_applying(
+    guidelines, base, project, codex, globs
+):
+    write(project / SCOPED, scoped("Rule-api"))
+    publish(base, document("other", "Be kind."))
+    guidelines.approve_bundle(guidelines.imports.import_rules().bundle_id, by="tester")
+    linked = guidelines.link("cursor-api", ("path", "lib/**"))
+    guidelines.approve_bundle(linked.bundle_id, by="tester")
+    write(project / SCOPED, scoped("Rule-api", globs))
+    assert codex.edit() == []
+    assert guidelines.compile_with_rules([API]).base.documents == ()
+    assert codex.edit("lib/a.py") == ["Rule-api"]
+    assert len(guidelines.compile_with_rules(["lib/a.py"]).base.documents) == 1
+
+
 def test_an_approved_copy_gives_way_to_the_rule_file(base, project, codex):
     lay_out(project, {"AGENTS.md": "# A\nRule-all\n# B\nMore.", "src/AGENTS.md": "Rule-edited"})
     documents = [

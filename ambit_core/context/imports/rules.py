@@ -4,7 +4,6 @@ The documents are `derived` from their files, and not `file-anchored`, since the
 matter, which Aegis's own sync would put back.
 """
 
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from ambit_core._base.knowledge import Document, Edge, Knowledge
 from ambit_core.context.changes import ProposalDraft, add_edge, remove_edge, specificity_of
 from ambit_core.context.imports.drafts import ImportDrafter, ImportItem
 from ambit_core.context.imports.plans import first_heading, free_id, slug
+from ambit_core.context.rule_delivery import edge_id_of
 from ambit_core.context.rule_reader import RuleReader
 from ambit_core.context.serialization import is_utf8
 from ambit_core.context.sources import copied_text, is_rule_copy
@@ -133,11 +133,3 @@ def _edge_drafts(
     for pattern, edge in edges.items():
         if pattern not in rule.patterns and edge.edge_id == edge_id_of(doc_id, pattern):
             yield remove_edge(edge)
-
-
-def edge_id_of(doc_id: str, pattern: str) -> str:
-    """Return the id of a rule's edge, which is the same on every teammate's machine.
-
-    The id tells the edges that a rule made apart from those that people added.
-    """
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"aegis:rule/{doc_id}/{pattern}"))
