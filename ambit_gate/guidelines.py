@@ -104,14 +104,13 @@ def _absolute_paths(call: Call, use: str, dialect: HookDialect) -> list[str]:
 def _rules_for(paths: Sequence[str], call: Call, dialect: HookDialect) -> RulesForCall | None:
     """Return the rule files of the repository that the agent works in, if any apply."""
     from ambit_core.context.rule_delivery import RulesForCall
-    from ambit_core.context.rule_reader import RuleReader
+    from ambit_core.context.rule_reader import RuleReader, holds_home
 
     cwd, home = os.path.realpath(call.cwd or ""), home_folder()
     root = _rules_root(cwd)
     if not _is_project(root) and _is_project(inner := _rules_root(_search_folder(paths, call))):
         root = inner
-    # What the home folder holds are the person's own settings, and no repository's rules.
-    if os.path.join(os.path.realpath(home), "").startswith(os.path.join(root, "")):
+    if holds_home(root, home):
         return None
     reader, files = RuleReader(root, locate(home, os.environ).seen), _project_files(paths, root)
     if not (rules := reader.applying_to(files)):

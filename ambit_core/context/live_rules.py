@@ -5,7 +5,7 @@ Any other rule file's id is its path.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -21,7 +21,7 @@ from ambit_core.context.reports import LIVE
 from ambit_core.context.results import Compiled, DeliveredDocument, Request
 from ambit_core.context.routing import build_routing_table, route
 from ambit_core.context.rule_delivery import edge_id_of, has_moved_on
-from ambit_core.context.rule_reader import matching_pattern
+from ambit_core.context.rule_reader import holds_home, matching_pattern
 from ambit_core.context.rule_reports import reader_for, title_of
 from ambit_core.context.rule_text import bare_lines
 from ambit_core.context.serialization import is_utf8, text_hash
@@ -45,30 +45,30 @@ class LiveRules:
     def __init__(self, project: Path, knowledge: Knowledge, files: Sequence[str] = ()) -> None:
         self._project, self._knowledge, self._reader = project, knowledge, reader_for(project)
         self._asked = files
-        paths = (normalised(os.path.join(project, each), self._reader.root) for each in files)
-        self._files = [each for each in paths if not os.path.isabs(each) and "\0" not in each]
+        self._is_repository = not holds_home(self._reader.root, home_folder())
+        self._files = self._from_root(files)
         self.applying = [r for r in self._reader.applying_to(self._files) if is_utf8(r.path)]
         """The rules that apply to the files, the most specific first."""
 
     def everywhere(self) -> list[Rule]:
         """Return every rule, those that apply first. This walks the repository."""
-        root = Path(self._reader.root)
-        # Outside any project, the working folder may be the home folder or one above it.
-        if Path(home_folder()).resolve().is_relative_to(root):
-            return self.applying
-        rules = (*self.applying, *self._reader.all(ignored_by_git(root)))
+        if not self._is_repository:
+            return []
+        rules = (*self.applying, *self._reader.all(ignored_by_git(Path(self._reader.root))))
         return list({each.path: each for each in rules if is_utf8(each.path)}.values())
 
     def named(self, doc_ids: Sequence[str]) -> list[Rule]:
         """Return the rules that these ids stand for."""
         documents = self._knowledge.documents
         sources = ((documents[i].source_path or "") if i in documents else i for i in doc_ids)
-        paths = (
-            normalised(os.path.join(self._project, each), self._reader.root) for each in sources
-        )
-        return [
-            rule for path in paths if not os.path.isabs(path) if (rule := self._reader.at(path))
-        ]
+        return [rule for path in self._from_root(sources) if (rule := self._reader.at(path))]
+
+    def _from_root(self, files: Iterable[str]) -> list[str]:
+        """Return those of the project's paths that are in the repository, from its root."""
+        if not self._is_repository:
+            return []
+        paths = (normalised(os.path.join(self._project, each), self._reader.root) for each in files)
+        return [each for each in paths if not os.path.isabs(each) and "\0" not in each]
 
     def imported(self) -> list[Rule]:
         """Return the rules that approved documents were imported from."""

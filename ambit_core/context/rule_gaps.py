@@ -19,7 +19,13 @@ from ambit_core._base.secret_names import word_set
 from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import literal_prefix
 from ambit_core.context.rule_pointers import Pointer, is_file_name, pointers_in
-from ambit_core.context.rule_reader import MISSING, RuleReader, matching_pattern, rules_root
+from ambit_core.context.rule_reader import (
+    MISSING,
+    RuleReader,
+    holds_home,
+    matching_pattern,
+    rules_root,
+)
 from ambit_core.policy import disk
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.files import Files
@@ -127,8 +133,7 @@ class RuleSurvey:
         self.root = self._reader.root
         self.rules: list[Rule] = []
         self._is_too_large = False
-        # Outside any project, the working folder may be the home folder or one above it.
-        if not home.resolve().is_relative_to(self.root):
+        if not holds_home(self.root, str(home)):
             self._checkout = _Checkout(self.root)
             self._is_too_large = not self._checkout.is_whole
             self.rules = [] if self._is_too_large else self._reader.all(self._checkout.unlisted)

@@ -50,6 +50,14 @@ def rules_root(folder: str, home: str) -> str:
     return find_checkout(find_project(folder, home), home)
 
 
+def holds_home(root: str, home: str) -> bool:
+    """Return whether a folder is the home folder or one above it, and so is no repository.
+
+    What it holds are the person's own settings and files, which no rule may import.
+    """
+    return os.path.join(os.path.realpath(home), "").startswith(os.path.join(root, ""))
+
+
 def place_of(path: str) -> tuple[RuleFormat, str] | None:
     """Return the format of the rule file at a relative path and the folder that it governs.
 

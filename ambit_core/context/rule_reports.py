@@ -8,7 +8,7 @@ import attrs
 from ambit_core._base.errors import GuidelineError
 from ambit_core._base.locations import home_folder
 from ambit_core.context.paths import normalised
-from ambit_core.context.rule_reader import RuleReader, matching_pattern, rules_root
+from ambit_core.context.rule_reader import RuleReader, holds_home, matching_pattern, rules_root
 from ambit_core.context.rule_text import is_heading, marked_lines
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.rule_files import Rule, RuleLoader
@@ -94,6 +94,8 @@ def applicable_rules(project: Path, path: str) -> ApplicableRules:
             "That is not a file's path: it is too long, or holds a null character."
         )
     reader, full = reader_for(project), os.path.join(project, normalised(path))
+    if holds_home(reader.root, home_folder()):
+        raise GuidelineError(f"{reader.root} is not a project. Ask from inside a repository.")
     file = normalised(full, reader.root) if os.path.realpath(full) != reader.root else ""
     if os.path.isabs(file):
         raise GuidelineError(f"{path} is outside the repository {reader.root}.")

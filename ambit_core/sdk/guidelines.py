@@ -206,7 +206,8 @@ class Guidelines:
             file: A path, absolute or relative to the project. It need not exist.
 
         Raises:
-            GuidelineError: The path is outside the repository, or is too long.
+            GuidelineError: The path is outside the repository or is too long, or the project is
+                the home folder or one above it.
         """
         return rule_reports.applicable_rules(self.root, file)
 

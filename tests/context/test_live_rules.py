@@ -1,6 +1,6 @@
 import pytest
 
-from ambit_core import UnknownIdError
+from ambit_core import GuidelineError, UnknownIdError
 from ambit_core.context import Guidelines
 from ambit_mcp.tools import ALL_TOOLS
 from tests.context.bases import document, edge, publish
@@ -71,3 +71,15 @@ def test_a_project_below_the_repositorys_root_gets_its_rules(project, tmp_path):
         assert inner.documents("../AGENTS.md", with_rules=True).documents[0].content
         with pytest.raises(UnknownIdError):
             inner.documents("../../AGENTS.md", with_rules=True)
+
+
+@pytest.mark.parametrize("folder", [".", ".."])
+def test_the_home_folder_is_no_repository(home, folder):
+    write(home / ".claude/CLAUDE.md", "Mine. @../diary.md")
+    write(home / "diary.md", "Private.")
+    with Guidelines.open(home / folder) as outside:
+        assert texts(outside, str(home / "a.py")) == {}
+        with pytest.raises(UnknownIdError):
+            outside.documents(str(home / ".claude/CLAUDE.md"), with_rules=True)
+        with pytest.raises(GuidelineError, match="not a project"):
+            outside.rules(str(home / "a.py"))
