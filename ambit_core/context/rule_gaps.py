@@ -170,7 +170,9 @@ class RuleSurvey:
         index = self._checkout.index
         if rule.is_unconditional:
             return index.under(rule.folder)
-        files = (file for each in rule.patterns for file in index.matching(each, dots=True))
+        inside = (f"{each}/**" for each in rule.patterns if rule.format.matches_folders)
+        patterns = (*rule.patterns, *inside)
+        files = (file for each in patterns for file in index.matching(each, dots=True))
         return (file for file in files if not rule.exclusions or matching_pattern(rule, file))
 
     def _faults(self, rule: Rule) -> Iterator[Finding]:

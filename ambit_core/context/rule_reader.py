@@ -79,9 +79,15 @@ def matching_pattern(rule: Rule, file: str) -> str | None:
         return rule.patterns[0] if file.startswith(rule.folder) else None
     from ambit_core.context.globs import matches_with_dots
 
-    if any(matches_with_dots(pattern, file) for pattern in rule.exclusions):
-        return None
-    return next((pattern for pattern in rule.patterns if matches_with_dots(pattern, file)), None)
+    folders = folders_above(file)[1:] if rule.format.matches_folders else ()
+    paths = (file, *(each[:-1] for each in folders))
+
+    def is_match(pattern: str) -> bool:
+        return any(matches_with_dots(pattern, path) for path in paths)
+
+    return (
+        None if any(map(is_match, rule.exclusions)) else next(filter(is_match, rule.patterns), None)
+    )
 
 
 class RuleReader:
@@ -265,6 +271,7 @@ class RuleReader:
             description=rule_text.scalar(front, "description").strip(),
             texts=tuple(texts),
             skipped_imports=tuple(skipped),
+            globs=tuple(included) if globs else (),
         )
 
     def _pattern(self, folder: str, glob: str) -> str:

@@ -34,11 +34,15 @@ class RuleFormat(NamedTuple):
     """Whether a rule that names no paths and no mode applies to every file."""
     has_imports: bool = False
     """Whether `@path` in the text stands for the text of that file."""
+    matches_folders: bool = False
+    """Whether a glob that matches a folder covers all that is in it, as in `.gitignore`."""
 
 
 FORMATS = (
     RuleFormat("cursor", ".cursor/rules", (".mdc", ".md"), "globs", applies_without_globs=False),
-    RuleFormat("claude", ".claude/rules", (".md",), "paths", has_imports=True),
+    RuleFormat(
+        "claude", ".claude/rules", (".md",), "paths", has_imports=True, matches_folders=True
+    ),
     RuleFormat(
         "copilot",
         ".github/instructions",
@@ -96,6 +100,8 @@ class Rule(NamedTuple):
     """Each import that brings nothing, as it is written, with the reason, such as `is missing`."""
     fault: str = ""
     """Why the file cannot be used, as words that follow its name. It then has no text."""
+    globs: tuple[str, ...] = ()
+    """The globs behind `patterns`, as they are written. An unconditional rule has none."""
 
 
 class RuleLoader:

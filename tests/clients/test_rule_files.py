@@ -93,6 +93,19 @@ def test_nothing_comes_twice_from_a_subfolder_with_a_claude_md(client, project, 
     assert rules_in(last) == [*FOR_API, "style"]
 
 
+@pytest.mark.parametrize(
+    "client", [ClaudeCode, Codex], indirect=True, ids=lambda kind: kind.runtime
+)
+def test_claude_codes_globs_mean_the_same_to_every_client(client, project):
+    globs = {"star": "src/*", "bare": "api", "dotted": "./src/**", "shallow": "src/*.py"}
+    for name, glob in globs.items():
+        write(project / f".claude/rules/{name}.md", f'---\npaths:\n  - "{glob}"\n---\nRule-{name}')
+
+    *_, last = told(client, first_touch(client, project / "src/api/orders.py"))
+
+    assert rules_in(last) == sorted([*FOR_API, "star", "bare", "dotted"])
+
+
 @pytest.mark.parametrize("client", [Codex, OpenCode], indirect=True, ids=lambda kind: kind.runtime)
 def test_the_rules_come_again_after_a_compaction(client, project):
     touch = {"calls": [client.create(project / "src/api/orders.py", FIRST)]}

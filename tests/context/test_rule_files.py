@@ -165,3 +165,13 @@ def test_a_linked_rule_folder_counts_only_inside_the_repository(project, home):
         (project / ".claude/rules" / name).symlink_to(to)
     assert list(loaders()) == [".claude/rules/in/a.md"]
     assert rules_of().warnings == (".claude/rules/b.md has front matter with no closing ---.",)
+
+
+@pytest.mark.parametrize(
+    ("glob", "is_loaded"),
+    [("src/*", True), ("api", True), ("**/api", True), ("./src/**", False), ("src/*.py", None)],
+)
+def test_claude_codes_globs_match_folders(project, glob, is_loaded):
+    write(project / ".claude/rules/a.md", f"---\npaths:\n  - '{glob}'\n---\nBe plain.")
+    found = loaders().get(".claude/rules/a.md")
+    assert (None if found is None else "claude-code" in found) is is_loaded

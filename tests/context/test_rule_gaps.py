@@ -123,3 +123,8 @@ def test_only_doctor_walks_the_repository_and_within_a_limit(project, ambit, mon
     assert ["not examined" in each.message for each in ambit.doctor().findings] == [True]
     monkeypatch.delattr(rule_gaps, "RuleSurvey")
     assert not ambit.status().problems
+
+
+def test_a_claude_rule_that_matches_only_a_folder_is_used(project):
+    write(project / ".claude/rules/a.md", "---\npaths: web/*\n---\nBe plain.")
+    assert gaps(project, "unused-rule") == []

@@ -27,6 +27,8 @@ class Loader(RuleLoader):
     def loads(self, rule: Rule) -> bool:
         if not super().loads(rule) or self.is_switched_off(rule):
             return False
+        if rule.globs and all(each.startswith("./") for each in rule.globs):
+            return False  # It matches no file with such a glob.
         folders = (*self.folders_to_start(), rule.folder)
         return rule.format.place != "AGENTS.md" or not any(
             self.has(folder + name) for folder in folders for name in OWN_FILES
