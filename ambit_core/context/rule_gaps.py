@@ -18,7 +18,7 @@ from ambit_core._base.findings import Finding, name_list, safe_finding
 from ambit_core._base.secret_names import word_set
 from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import literal_prefix
-from ambit_core.context.rule_pointers import Pointer, is_file_name, pointers_in
+from ambit_core.context.rule_pointers import Pointer, imported_file, pointers_in
 from ambit_core.context.rule_reader import (
     MISSING,
     RuleReader,
@@ -200,11 +200,8 @@ class RuleSurvey:
                 continue
             path, text, _ = rule.texts[0]
             examined.add(path)
-            imported = (
-                name.rstrip(".,;:!?)") for name, why in rule.skipped_imports if why == MISSING
-            )
-            found = [*(Pointer(name, is_certain=True) for name in imported if is_file_name(name))]
-            found += pointers_in(text)
+            missing = (name for name, why in rule.skipped_imports if why == MISSING)
+            found = [*filter(None, map(imported_file, missing)), *pointers_in(text)]
             gone: dict[str, Pointer] = {}
             for pointer in list(dict.fromkeys(found))[:_MOST_POINTERS]:
                 if self._is_gone(pointer, rule):

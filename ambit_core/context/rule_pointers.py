@@ -29,6 +29,7 @@ _LINK = re.compile(
     r"|#\[\[file:([^\[\]]+)\]\]"
 )
 _PATH = re.compile(r"(?:[\w.][\w.-]*/)*(?:[\w.][\w.-]*)?")
+_PACKAGE = re.compile(r"[\w-]+/[\w-]+\.js")
 _PLACE_IN_FILE = re.compile(r"(?:#.*|::.*|:\d[\d:-]*)$")
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+")
 _PLACEHOLDER = re.compile(
@@ -59,7 +60,13 @@ class Pointer:
     """Whether the rule links to it or says to read it, and does not merely mention it."""
 
 
-def is_file_name(word: str) -> bool:
+def imported_file(name: str) -> Pointer | None:
+    """Return what an `@name` that leads to no file points to, or None if it names no file."""
+    # A package such as `@solana/web3.js` is spelled like a file.
+    return Pointer(name, not _PACKAGE.fullmatch(name)) if _is_file_name(name) else None
+
+
+def _is_file_name(word: str) -> bool:
     """Return whether a word ends as a file's name does, unlike `app.route` or `example.com`."""
     stem, _, ending = word.rpartition(".")
     return bool(stem) and not stem.endswith("/") and ending.lower() in _ENDINGS
@@ -96,7 +103,7 @@ def _links(line: str) -> Iterator[Pointer]:
         path = unquote(_PLACE_IN_FILE.sub("", target.partition("?")[0]))
         is_local = not re.search(r"[:*{}<>$~\\\0]|^//|^www\.", path)
         # Without an ending, a target is more likely a page of a site, or a word such as `url`.
-        names_file = is_file_name(path) or (path.endswith("/") and not path.startswith("/"))
+        names_file = _is_file_name(path) or (path.endswith("/") and not path.startswith("/"))
         if is_local and names_file and _could_be_real(path):
             yield Pointer(path, is_certain=True)
 
@@ -107,7 +114,7 @@ def _mentions(sentence: str) -> Iterator[Pointer]:
         path = _PLACE_IN_FILE.sub("", path)
         is_folder = bool(word[1]) and path.endswith("/")
         if not (
-            (is_file_name(path) or is_folder) and _could_be_real(path) and _PATH.fullmatch(path)
+            (_is_file_name(path) or is_folder) and _could_be_real(path) and _PATH.fullmatch(path)
         ):
             continue
         before, after = sentence[: word.start()][-_NEARBY:], sentence[word.end() :][:_NEARBY]

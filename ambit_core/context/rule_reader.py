@@ -31,6 +31,8 @@ MISSING = "is missing"
 """The reason given for an import whose file does not exist."""
 _DEEPEST_IMPORT = 5
 _MOST_IMPORTS = 200
+_PUNCTUATION = ".,;:!?)"
+"""What may follow an import that stands in a sentence."""
 _MANAGED = "<!-- aegis:managed -->"
 _VENDORED = (
     *("node_modules", "bower_components", "site-packages", "__pycache__", "Pods", ".git"),
@@ -303,7 +305,7 @@ class RuleReader:
                 except ValueError as error:
                     # Such a word as `@octocat` or `@types/node` names no file.
                     if str(error) != MISSING or os.path.splitext(name.rstrip("."))[1]:
-                        skipped.append((name, str(error)))
+                        skipped.append((name.rstrip(_PUNCTUATION), str(error)))
                     continue
                 room -= len(imported)
                 texts.append(RuleText(real, imported, depth + 1))
@@ -322,7 +324,7 @@ class RuleReader:
             raise ValueError("is outside the repository")
         path = os.path.join(folder, name)
         is_there = os.path.lexists(os.path.join(self.root, path))
-        return self._resolved(path if is_there else path.rstrip(".,;:!?)"))
+        return self._resolved(path if is_there else path.rstrip(_PUNCTUATION))
 
     def _resolved(self, path: str) -> str:
         """Return a path from the root with its links followed, or raise if it leads elsewhere."""

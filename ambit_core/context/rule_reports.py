@@ -1,6 +1,7 @@
 """Say which rule files apply to a path, why, and which runtimes load each by themselves."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import attrs
@@ -8,7 +9,13 @@ import attrs
 from ambit_core._base.errors import GuidelineError
 from ambit_core._base.locations import home_folder
 from ambit_core.context.paths import normalised
-from ambit_core.context.rule_reader import RuleReader, holds_home, matching_pattern, rules_root
+from ambit_core.context.rule_reader import (
+    MISSING,
+    RuleReader,
+    holds_home,
+    matching_pattern,
+    rules_root,
+)
 from ambit_core.context.rule_text import is_heading, marked_lines
 from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.rule_files import Rule, RuleLoader
@@ -87,6 +94,15 @@ def title_of(rule: Rule) -> str:
     return rule.description or next(headings, "") or rule.path
 
 
+def import_warnings(rule: Rule) -> Iterator[str]:
+    """Yield a sentence for each import that is left out. A word such as `@app.route` is none."""
+    from ambit_core.context.rule_pointers import imported_file  # A compile must not wait for it.
+
+    for name, reason in rule.skipped_imports:
+        if reason != MISSING or ((pointer := imported_file(name)) and pointer.is_certain):
+            yield f"{rule.path} imports {name}, which {reason}."
+
+
 def applicable_rules(project: Path, path: str) -> ApplicableRules:
     """Return the rule files that apply to a path, which is absolute or relative to `project`."""
     if len(path) > _LONGEST_PATH or "\0" in path:
@@ -103,11 +119,7 @@ def applicable_rules(project: Path, path: str) -> ApplicableRules:
     asked = os.path.join(file, "*").replace(os.sep, "/") if os.path.isdir(full) else file
     rules, native = reader.applying_to([asked]), NativeLoading(reader)
     warnings = [f"{each.path} {each.fault}." for each in reader.candidates([asked]) if each.fault]
-    warnings += (
-        f"{rule.path} imports {name}, which {reason}."
-        for rule in rules
-        for name, reason in rule.skipped_imports
-    )
+    warnings += (each for rule in rules for each in import_warnings(rule))
     applied = (
         AppliedRule(
             path=rule.path,

@@ -175,3 +175,8 @@ def test_claude_codes_globs_match_folders(project, glob, is_loaded):
     write(project / ".claude/rules/a.md", f"---\npaths:\n  - '{glob}'\n---\nBe plain.")
     found = loaders().get(".claude/rules/a.md")
     assert (None if found is None else "claude-code" in found) is is_loaded
+
+
+def test_a_decorator_or_a_package_is_no_missing_import(project):
+    write(project / "AGENTS.md", "Use @pytest.mark.slow and @solana/web3.js. See @docs/gone.md.")
+    assert rules_of().warnings == ("AGENTS.md imports docs/gone.md, which is missing.",)

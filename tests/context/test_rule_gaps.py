@@ -70,6 +70,7 @@ def test_what_only_looks_like_a_pointer_is_no_gap(project):
         "Do not use\n`src/utils.ts`. Read `NOTES.md` if there is one.",
         "Import `next/image.js` and `react-dom/client`, as Node.js/Next.js do.",
         "Use @pytest.mark.slow, ask @octocat, and see `~/.config/a.md` or [it](../other/a.md).",
+        "We sign with @solana/web3.js.",
         "Examples:\n\n- `src/cart.ts`",
         "```\nSee docs/old.md\n```",
         "<!-- [old](docs/old.md) --> Links are written `[text](docs/old.md)`.",

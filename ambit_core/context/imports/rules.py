@@ -14,6 +14,7 @@ from ambit_core.context.imports.drafts import ImportDrafter, ImportItem
 from ambit_core.context.imports.plans import first_heading, free_id, slug
 from ambit_core.context.rule_delivery import edge_id_of
 from ambit_core.context.rule_reader import RuleReader
+from ambit_core.context.rule_reports import import_warnings
 from ambit_core.context.serialization import is_utf8
 from ambit_core.context.sources import copied_text, is_rule_copy
 from ambit_core.runtimes.rule_files import Rule
@@ -70,8 +71,7 @@ def _reason_to_skip(rule: Rule, content: str) -> str:
 def _left_out(rule: Rule) -> Iterator[str]:
     for pattern in rule.exclusions:
         yield f"{rule.path}: an edge cannot exclude files, so !{pattern} was left out."
-    for name, reason in rule.skipped_imports:
-        yield f"{rule.path} imports {name}, which {reason}."
+    yield from import_warnings(rule)
 
 
 def _name(rule: Rule) -> str:
