@@ -5,7 +5,8 @@ Any other rule file's id is its path.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -14,12 +15,13 @@ from ambit_core._base.knowledge import DEFAULT_PRIORITY, EDGE_TYPES, Document, E
 from ambit_core._base.locations import home_folder
 from ambit_core.context.changes import documents_of, specificity_of
 from ambit_core.context.compiler import NOTHING_APPLIES, Resolver
-from ambit_core.context.imports.rules import edge_id_of
 from ambit_core.context.paths import normalised
 from ambit_core.context.project_files import ignored_by_git
 from ambit_core.context.reports import LIVE
 from ambit_core.context.results import Compiled, DeliveredDocument, Request
-from ambit_core.context.rule_reader import matching_pattern
+from ambit_core.context.routing import build_routing_table, route
+from ambit_core.context.rule_delivery import edge_id_of, has_moved_on
+from ambit_core.context.rule_reader import holds_home, matching_pattern
 from ambit_core.context.rule_reports import reader_for, title_of
 from ambit_core.context.rule_text import bare_lines
 from ambit_core.context.serialization import is_utf8, text_hash
@@ -42,30 +44,31 @@ class LiveRules:
 
     def __init__(self, project: Path, knowledge: Knowledge, files: Sequence[str] = ()) -> None:
         self._project, self._knowledge, self._reader = project, knowledge, reader_for(project)
-        paths = (normalised(os.path.join(project, each), self._reader.root) for each in files)
-        self._files = [each for each in paths if not os.path.isabs(each) and "\0" not in each]
+        self._asked = files
+        self._is_repository = not holds_home(self._reader.root, home_folder())
+        self._files = self._from_root(files)
         self.applying = [r for r in self._reader.applying_to(self._files) if is_utf8(r.path)]
         """The rules that apply to the files, the most specific first."""
 
     def everywhere(self) -> list[Rule]:
         """Return every rule, those that apply first. This walks the repository."""
-        root = Path(self._reader.root)
-        # Outside any project, the working folder may be the home folder or one above it.
-        if Path(home_folder()).resolve().is_relative_to(root):
-            return self.applying
-        rules = (*self.applying, *self._reader.all(ignored_by_git(root)))
+        if not self._is_repository:
+            return []
+        rules = (*self.applying, *self._reader.all(ignored_by_git(Path(self._reader.root))))
         return list({each.path: each for each in rules if is_utf8(each.path)}.values())
 
     def named(self, doc_ids: Sequence[str]) -> list[Rule]:
         """Return the rules that these ids stand for."""
         documents = self._knowledge.documents
         sources = ((documents[i].source_path or "") if i in documents else i for i in doc_ids)
-        paths = (
-            normalised(os.path.join(self._project, each), self._reader.root) for each in sources
-        )
-        return [
-            rule for path in paths if not os.path.isabs(path) if (rule := self._reader.at(path))
-        ]
+        return [rule for path in self._from_root(sources) if (rule := self._reader.at(path))]
+
+    def _from_root(self, files: Iterable[str]) -> list[str]:
+        """Return those of the project's paths that are in the repository, from its root."""
+        if not self._is_repository:
+            return []
+        paths = (normalised(os.path.join(self._project, each), self._reader.root) for each in files)
+        return [each for each in paths if not os.path.isabs(each) and "\0" not in each]
 
     def imported(self) -> list[Rule]:
         """Return the rules that approved documents were imported from."""
@@ -122,7 +125,7 @@ class LiveRules:
                 copies[each.source_path] = document
             elif holder := self._holder_of(document):
                 copies.setdefault(self._source(holder), document)
-            elif not self._is_orphan(document):
+            elif not (self._is_orphan(document) or self._has_moved_on(document)):
                 approved.append(each)
         room = Request(()).budget - sum(each.content_bytes for each in approved if each.content)
         rules = list(self._delivered(loader, copies, room))
@@ -182,6 +185,15 @@ class LiveRules:
 
     def _start(self) -> str:
         return f"{self._project.relative_to(self._reader.root).as_posix()}/".removeprefix("./")
+
+    @cached_property
+    def _followed(self) -> list[Edge]:
+        return route(build_routing_table(self._knowledge), self._asked).edges
+
+    def _has_moved_on(self, document: Document) -> bool:
+        return is_rule_copy(document) and has_moved_on(
+            str(self._project), self._asked, document, self._followed
+        )
 
     def _is_orphan(self, document: Document) -> bool:
         """Return whether a document was imported from a rule file that is gone."""

@@ -18,8 +18,14 @@ from ambit_core._base.findings import Finding, name_list, safe_finding
 from ambit_core._base.secret_names import word_set
 from ambit_core.context.file_index import FileIndex
 from ambit_core.context.globs import literal_prefix
-from ambit_core.context.rule_pointers import Pointer, is_file_name, pointers_in
-from ambit_core.context.rule_reader import MISSING, RuleReader, matching_pattern, rules_root
+from ambit_core.context.rule_pointers import Pointer, imported_file, pointers_in
+from ambit_core.context.rule_reader import (
+    MISSING,
+    RuleReader,
+    holds_home,
+    matching_pattern,
+    rules_root,
+)
 from ambit_core.policy import disk
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.files import Files
@@ -127,8 +133,7 @@ class RuleSurvey:
         self.root = self._reader.root
         self.rules: list[Rule] = []
         self._is_too_large = False
-        # Outside any project, the working folder may be the home folder or one above it.
-        if not home.resolve().is_relative_to(self.root):
+        if not holds_home(self.root, str(home)):
             self._checkout = _Checkout(self.root)
             self._is_too_large = not self._checkout.is_whole
             self.rules = [] if self._is_too_large else self._reader.all(self._checkout.unlisted)
@@ -165,7 +170,9 @@ class RuleSurvey:
         index = self._checkout.index
         if rule.is_unconditional:
             return index.under(rule.folder)
-        files = (file for each in rule.patterns for file in index.matching(each, dots=True))
+        inside = (f"{each}/**" for each in rule.patterns if rule.format.matches_folders)
+        patterns = (*rule.patterns, *inside)
+        files = (file for each in patterns for file in index.matching(each, dots=True))
         return (file for file in files if not rule.exclusions or matching_pattern(rule, file))
 
     def _faults(self, rule: Rule) -> Iterator[Finding]:
@@ -193,11 +200,8 @@ class RuleSurvey:
                 continue
             path, text, _ = rule.texts[0]
             examined.add(path)
-            imported = (
-                name.rstrip(".,;:!?)") for name, why in rule.skipped_imports if why == MISSING
-            )
-            found = [*(Pointer(name, is_certain=True) for name in imported if is_file_name(name))]
-            found += pointers_in(text)
+            missing = (name for name, why in rule.skipped_imports if why == MISSING)
+            found = [*filter(None, map(imported_file, missing)), *pointers_in(text)]
             gone: dict[str, Pointer] = {}
             for pointer in list(dict.fromkeys(found))[:_MOST_POINTERS]:
                 if self._is_gone(pointer, rule):

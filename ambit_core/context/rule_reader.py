@@ -31,6 +31,8 @@ MISSING = "is missing"
 """The reason given for an import whose file does not exist."""
 _DEEPEST_IMPORT = 5
 _MOST_IMPORTS = 200
+_PUNCTUATION = ".,;:!?)"
+"""What may follow an import that stands in a sentence."""
 _MANAGED = "<!-- aegis:managed -->"
 _VENDORED = (
     *("node_modules", "bower_components", "site-packages", "__pycache__", "Pods", ".git"),
@@ -48,6 +50,14 @@ _SETTLED_NANOSECONDS = 100_000_000
 def rules_root(folder: str, home: str) -> str:
     """Return the root of the repository that holds `folder`, or else of its project."""
     return find_checkout(find_project(folder, home), home)
+
+
+def holds_home(root: str, home: str) -> bool:
+    """Return whether a folder is the home folder or one above it, and so is no repository.
+
+    What it holds are the person's own settings and files, which no rule may import.
+    """
+    return os.path.join(os.path.realpath(home), "").startswith(os.path.join(root, ""))
 
 
 def place_of(path: str) -> tuple[RuleFormat, str] | None:
@@ -71,9 +81,15 @@ def matching_pattern(rule: Rule, file: str) -> str | None:
         return rule.patterns[0] if file.startswith(rule.folder) else None
     from ambit_core.context.globs import matches_with_dots
 
-    if any(matches_with_dots(pattern, file) for pattern in rule.exclusions):
-        return None
-    return next((pattern for pattern in rule.patterns if matches_with_dots(pattern, file)), None)
+    folders = folders_above(file)[1:] if rule.format.matches_folders else ()
+    paths = (file, *(each[:-1] for each in folders))
+
+    def is_match(pattern: str) -> bool:
+        return any(matches_with_dots(pattern, path) for path in paths)
+
+    return (
+        None if any(map(is_match, rule.exclusions)) else next(filter(is_match, rule.patterns), None)
+    )
 
 
 class RuleReader:
@@ -257,6 +273,7 @@ class RuleReader:
             description=rule_text.scalar(front, "description").strip(),
             texts=tuple(texts),
             skipped_imports=tuple(skipped),
+            globs=tuple(included) if globs else (),
         )
 
     def _pattern(self, folder: str, glob: str) -> str:
@@ -288,7 +305,7 @@ class RuleReader:
                 except ValueError as error:
                     # Such a word as `@octocat` or `@types/node` names no file.
                     if str(error) != MISSING or os.path.splitext(name.rstrip("."))[1]:
-                        skipped.append((name, str(error)))
+                        skipped.append((name.rstrip(_PUNCTUATION), str(error)))
                     continue
                 room -= len(imported)
                 texts.append(RuleText(real, imported, depth + 1))
@@ -307,7 +324,7 @@ class RuleReader:
             raise ValueError("is outside the repository")
         path = os.path.join(folder, name)
         is_there = os.path.lexists(os.path.join(self.root, path))
-        return self._resolved(path if is_there else path.rstrip(".,;:!?)"))
+        return self._resolved(path if is_there else path.rstrip(_PUNCTUATION))
 
     def _resolved(self, path: str) -> str:
         """Return a path from the root with its links followed, or raise if it leads elsewhere."""

@@ -70,6 +70,7 @@ def test_what_only_looks_like_a_pointer_is_no_gap(project):
         "Do not use\n`src/utils.ts`. Read `NOTES.md` if there is one.",
         "Import `next/image.js` and `react-dom/client`, as Node.js/Next.js do.",
         "Use @pytest.mark.slow, ask @octocat, and see `~/.config/a.md` or [it](../other/a.md).",
+        "We sign with @solana/web3.js.",
         "Examples:\n\n- `src/cart.ts`",
         "```\nSee docs/old.md\n```",
         "<!-- [old](docs/old.md) --> Links are written `[text](docs/old.md)`.",
@@ -123,3 +124,8 @@ def test_only_doctor_walks_the_repository_and_within_a_limit(project, ambit, mon
     assert ["not examined" in each.message for each in ambit.doctor().findings] == [True]
     monkeypatch.delattr(rule_gaps, "RuleSurvey")
     assert not ambit.status().problems
+
+
+def test_a_claude_rule_that_matches_only_a_folder_is_used(project):
+    write(project / ".claude/rules/a.md", "---\npaths: web/*\n---\nBe plain.")
+    assert gaps(project, "unused-rule") == []

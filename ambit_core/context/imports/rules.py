@@ -4,7 +4,6 @@ The documents are `derived` from their files, and not `file-anchored`, since the
 matter, which Aegis's own sync would put back.
 """
 
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,7 +12,9 @@ from ambit_core._base.knowledge import Document, Edge, Knowledge
 from ambit_core.context.changes import ProposalDraft, add_edge, remove_edge, specificity_of
 from ambit_core.context.imports.drafts import ImportDrafter, ImportItem
 from ambit_core.context.imports.plans import first_heading, free_id, slug
+from ambit_core.context.rule_delivery import edge_id_of
 from ambit_core.context.rule_reader import RuleReader
+from ambit_core.context.rule_reports import import_warnings
 from ambit_core.context.serialization import is_utf8
 from ambit_core.context.sources import copied_text, is_rule_copy
 from ambit_core.runtimes.rule_files import Rule
@@ -70,8 +71,7 @@ def _reason_to_skip(rule: Rule, content: str) -> str:
 def _left_out(rule: Rule) -> Iterator[str]:
     for pattern in rule.exclusions:
         yield f"{rule.path}: an edge cannot exclude files, so !{pattern} was left out."
-    for name, reason in rule.skipped_imports:
-        yield f"{rule.path} imports {name}, which {reason}."
+    yield from import_warnings(rule)
 
 
 def _name(rule: Rule) -> str:
@@ -133,11 +133,3 @@ def _edge_drafts(
     for pattern, edge in edges.items():
         if pattern not in rule.patterns and edge.edge_id == edge_id_of(doc_id, pattern):
             yield remove_edge(edge)
-
-
-def edge_id_of(doc_id: str, pattern: str) -> str:
-    """Return the id of a rule's edge, which is the same on every teammate's machine.
-
-    The id tells the edges that a rule made apart from those that people added.
-    """
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"aegis:rule/{doc_id}/{pattern}"))
