@@ -113,24 +113,38 @@ def _decide(policy: Policy, request: ActionRequest, now: float) -> Decision:
         and (grant.expires is None or now < epoch_seconds(grant.expires))
         and grant.actor in (None, request.actor)
     ]
+    ruling = _ruling_with_trust(policy, request, subjects, applicable, is_failing)
     if outgrown := [g for g in applicable if g.up_to is not None and _is_outgrown(g, request)]:
-        applicable = [grant for grant in applicable if grant not in outgrown]
-    trusted = [grant for grant in applicable if grant.trusted]
-    in_force = [grant for grant in trusted if not (is_failing and grant.mode == "autonomous")]
-    ruling = _find_ruling(policy, request, subjects, in_force)
-    if len(trusted) < len(applicable):
-        untrusted = [grant for grant in applicable if not grant.trusted]
-        with_project = _find_ruling(policy, request, subjects, in_force + untrusted)
-        ruling = max(ruling, with_project, key=lambda each: each.strictness)
-    if outgrown and ruling.mode != "forbidden":
-        ruling = _ruling_over_limit(request, subjects, outgrown, ruling)
+        others = [grant for grant in applicable if grant not in outgrown]
+        without = _ruling_with_trust(policy, request, subjects, others, is_failing)
+        if without.mode != "forbidden":
+            without = _ruling_over_limit(request, subjects, outgrown, without)
+        # Spending more must never escape a grant that asks about spending less.
+        ruling = max(without, ruling, key=lambda each: each.strictness)
     if ruling.mode != "forbidden" and (refusal := _over_budget(policy, request, now)):
         return refusal
     reason = f"{_describe(request)} {_MODE_PHRASES[ruling.mode]}, by {ruling.rule}."
-    if len(in_force) < len(trusted) and ruling.mode != "autonomous":
+    is_suspended = is_failing and any(g.trusted and g.mode == "autonomous" for g in applicable)
+    if is_suspended and ruling.mode != "autonomous":
         reason += " Grants to run it unasked are suspended while its check is failing."
     verdict, change = VERDICTS[ruling.strictness], _how_to_change(request, ruling)
     return Decision(verdict, reason, ruling.rule, change, request.action, request.target)
+
+
+def _ruling_with_trust(
+    policy: Policy,
+    request: ActionRequest,
+    subjects: dict[str, int],
+    grants: Sequence[Grant],
+    is_failing: bool,
+) -> _Ruling:
+    """Return the ruling of the trusted grants in force, or a stricter one of the untrusted."""
+    in_force = [g for g in grants if g.trusted and not (is_failing and g.mode == "autonomous")]
+    ruling = _find_ruling(policy, request, subjects, in_force)
+    if untrusted := [grant for grant in grants if not grant.trusted]:
+        with_project = _find_ruling(policy, request, subjects, in_force + untrusted)
+        return max(ruling, with_project, key=lambda each: each.strictness)
+    return ruling
 
 
 def _find_ruling(

@@ -25,6 +25,7 @@ grants = st.builds(
     change=st.just(""),
     trusted=st.sampled_from([True, True, False]),
     is_unclear=st.sampled_from([False, False, False, True]),
+    up_to=st.none(),  # The model has no limits. They have laws of their own.
 )
 budgets = st.builds(
     Budget,
@@ -100,6 +101,7 @@ def level(policy, *asked, **changes):
     return LEVEL[decide(policy._replace(**changes), asked, now=NOW).verdict]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(policies, st.lists(requests, min_size=1, max_size=2))
 def test_decide_agrees_with_the_model(policy, asked):
@@ -140,6 +142,21 @@ def test_an_untrusted_project_never_widens(policy, request):
 def test_an_expired_grant_is_no_grant(policy, request):
     live = policy._replace(grants=[grant for grant in policy.grants if grant.expires != NOW])
     assert decide(policy, [request], now=NOW) == decide(live, [request], now=NOW)
+
+
+@thorough
+@given(policies, requests, st.data())
+def test_a_limit_never_widens_and_changes_nothing_for_a_spend_within_it(policy, request, data):
+    limited = [
+        grant._replace(up_to=data.draw(st.sampled_from([None, 3]))) for grant in policy.grants
+    ]
+    with_limits, without = level(policy, request, grants=limited), level(policy, request)
+    assert with_limits == without if request.spend == 2 else with_limits >= without
+
+
+def test_a_larger_spend_does_not_escape_a_grant_that_asks():
+    policy = Policy([Grant("pay", "autonomous"), Grant("pay", "confirm", up_to=10)])
+    assert [level(policy, ActionRequest("pay", spend=spend)) for spend in (5, 50)] == [1, 1]
 
 
 def test_no_grant_lifts_self_protection():
