@@ -6,16 +6,16 @@ Names load on first use, because the hook imports this package on every call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ambit_core.policy.model import Budget, Decision, Grant, Policy
+    from ambit_gate.classifiers import classify_mcp, classify_shell
     from ambit_gate.gate import Blocked, Gate
-    from ambit_gate.shell import classify_mcp, classify_shell
 
 _EXPORTS = (
     "ambit_core.policy.model.Budget",
     "ambit_core.policy.model.Decision",
     "ambit_core.policy.model.Grant",
     "ambit_core.policy.model.Policy",
-    "ambit_gate.shell.classify_mcp",
-    "ambit_gate.shell.classify_shell",
+    "ambit_gate.classifiers.classify_mcp",
+    "ambit_gate.classifiers.classify_shell",
     "ambit_gate.gate.Blocked",
     "ambit_gate.gate.Gate",
 )

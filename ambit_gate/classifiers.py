@@ -1,11 +1,15 @@
 """Classify a shell line or an MCP call on its own, without a policy, a home folder or a project."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
 
 from ambit_core.policy.calls import CallSite, Effect
 from ambit_core.policy.shell.walker import shell_effects
 from ambit_core.runtimes.hooks import all_conventions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
 
 _NOWHERE = CallSite(conventions=all_conventions())
 
