@@ -22,6 +22,8 @@ from ambit_core import (
 from ambit_core.testing import setups
 from tests.graph import model
 
+pytestmark = pytest.mark.slow
+
 
 @cache  # Making a strategy costs more than drawing from it.
 def some(ids, most):

@@ -11,6 +11,8 @@ from ruamel.yaml import YAML
 from ambit_core.runtimes.editing.model import Edit, Patch
 from ambit_core.runtimes.editing.patches import apply_edit, may_hold_secret, undo_edit, value_at
 
+pytestmark = pytest.mark.slow
+
 pick = st.sampled_from
 AWKWARD = ["no", "1.0", "a: b", "# c", "// d", "'\"", "é😀", "", "a\nb", "${X}", "\x7f\u2028", "]}"]
 strings = pick(AWKWARD) | st.text(max_size=4)

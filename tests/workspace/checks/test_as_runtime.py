@@ -10,6 +10,8 @@ from tests.support import stdio_server, tools_file, write
 from tests.workspace.checks.flaws import CLIENTS, FLAWS, flawed, give
 from tests.workspace.probes.peers import serving
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "FAKE-shop-5Hn8Vc2Qe7"
 
 
@@ -39,7 +41,6 @@ def test_an_entry_that_allows_none_of_its_tools_proves_nothing(runtime, key, hom
     assert only(ambit).proves
 
 
-@pytest.mark.slow
 def test_each_flaw_fails_or_warns_in_just_the_runtimes_that_trip_over_it(home, ambit):
     servers = {flaw: flawed(flaw) for flaw in FLAWS}
     for runtime in CLIENTS:
@@ -242,7 +243,6 @@ def test_a_runtimes_own_variables_count_but_not_a_projects(
         ("opencode", {"timeout": 200}, {}, '"timeout": 30000'),
     ],
 )
-@pytest.mark.slow
 def test_a_server_that_is_slower_than_its_entry_allows_fails(
     home, ambit, runtime, short, long, advice
 ):

@@ -13,6 +13,8 @@ from ambit_core.graph.catalogue import known_servers, load_data, tool_names
 from ambit_core.graph.proofs import catalogue_calls, program_checks
 from tests.support import configure, stdio_server, tools_file, write
 
+pytestmark = pytest.mark.slow
+
 GITHUB = "@modelcontextprotocol/server-github"
 POSTGRES = "@modelcontextprotocol/server-postgres"
 LOCAL_DATABASE = "postgresql://localhost/shop"

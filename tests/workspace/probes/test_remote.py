@@ -11,6 +11,8 @@ from ambit_core.workspace.probes.runner import run_probes
 from tests.workspace.probes.peers import serving
 from tests.workspace.probes.support import SECRET, SERVERS, run_named
 
+pytestmark = pytest.mark.slow
+
 
 def at(url, transport=None, *, key=None, expects="mcp", seconds=30):
     endpoint = Endpoint(url, {"x-key": key} if key else {}, transport, has_credential=bool(key))

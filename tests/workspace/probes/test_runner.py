@@ -12,6 +12,8 @@ from ambit_core.workspace.probes.runner import MAX_PARALLEL, run_probes
 from tests.support import ROOT
 from tests.workspace.probes.support import alive, command, pids, server, wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def most_at_once(probes):
     steps = []

@@ -7,6 +7,8 @@ from ambit_core.workspace.probes.runner import run_probes
 from tests.support import write
 from tests.workspace.probes.support import SECRET, command, run_named, server
 
+pytestmark = pytest.mark.slow
+
 
 def saying(text, *options, **fields):
     return server("--say", text, *options, **fields)
