@@ -1,15 +1,10 @@
 """Classify a shell line or an MCP call on its own, without a policy, a home folder or a project."""
 
-from __future__ import annotations
+from collections.abc import Mapping
 
 from ambit_core.policy.calls import CallSite, Effect
 from ambit_core.policy.shell.walker import shell_effects
 from ambit_core.runtimes.hooks import all_conventions
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any
 
 _NOWHERE = CallSite(conventions=all_conventions())
 
@@ -30,7 +25,7 @@ def classify_shell(command: str) -> tuple[Effect, ...]:
 
 
 def classify_mcp(
-    tool: str, arguments: Mapping[str, Any] | None = None, *, server: str = ""
+    tool: str, arguments: Mapping[str, object] | None = None, *, server: str = ""
 ) -> tuple[Effect, ...]:
     """Return the actions that a call of an MCP tool would take, without making it.
 
