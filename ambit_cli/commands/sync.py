@@ -54,15 +54,16 @@ def sync(
     if report.draft:
         carry_out(app, report.draft, timeout=timeout, draft_only=draft_only)
     else:
-        app.show(report, partial(text.render_drift, mend=_without_check(options)))
+        mend = _without_check(options)
+        app.show(report, partial(text.render_drift, mend=mend, is_check=options["check"]))
     is_unreadable = any(not each.name for each in report.drift)
     fail_if(report.drift if options["check"] else report.undecided or is_unreadable)
 
 
 def _without_check(options: dict[str, Any]) -> list[str]:
-    """Return the words of the sync that mends what a check found, or none if this is no check."""
+    """Return the words of the sync that mends what a check found."""
     given = [("from", options["source"]), ("file", options["file"])]
     given += (("to", runtime) for runtime in options["to"])
     words = [word for flag, value in given if value for word in (f"--{flag}", str(value))]
     words += (f"--{flag}" for flag in ("project", "prune") if options[flag])
-    return ["sync", *words] if options["check"] else []
+    return ["sync", *words]

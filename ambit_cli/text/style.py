@@ -174,6 +174,13 @@ def bullet(text: str) -> str:
     return wrapped(text, 4, "  - ")
 
 
+def note(text: str) -> str:
+    """Return a sentence as a bullet, with the home folder in its paths written as `~`."""
+    home = re.escape(os.path.expanduser("~") + os.sep)
+    # A path after "to" may be a value to set, in which nothing would expand a `~`.
+    return bullet(re.sub(rf"(?<![^\s(])(?<! to ){home}", lambda _: f"~{os.sep}", text))
+
+
 def warning(text: str) -> str:
     """Return `text` as a paragraph of its own that starts with "Warning:"."""
     return "\n" + wrapped(text, len("Warning: "), f"{notice('Warning:')} ")

@@ -14,6 +14,7 @@ from ambit_cli.text.style import (
     comma_list,
     count,
     grouped,
+    note,
     section,
     short_path,
     suggest,
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from ambit_core import results
 
 
-def render_drift(report: results.SyncReport, mend: Sequence[str]) -> Lines:
-    """Render how runtimes differ. `mend` holds the words of the command that mends it, if any."""
+def render_drift(report: results.SyncReport, mend: Sequence[str], *, is_check: bool) -> Lines:
+    """Render how runtimes differ. `mend` holds the words of the command that would mend it."""
     if report.drift:
         yield bold(f"Found {count(len(report.drift), 'difference')}. Nothing was changed.")
     else:
@@ -33,8 +34,18 @@ def render_drift(report: results.SyncReport, mend: Sequence[str]) -> Lines:
     for runtime, drift in grouped(report.drift, lambda each: each.runtime).items():
         lines = (bullet(f"{each.name or 'Its config'} {each.what}.") for each in drift)
         yield from section(runtime_names([runtime])[0], lines)
-    yield from section("Left alone", _left_alone(report.left_alone))
-    yield suggest(*mend) if report.drift and mend else suggest("status")
+    disputed = [each for each in report.drift if each.name in report.undecided]
+    shown = {(each.name, each.runtime) for each in disputed if each.what != "is missing"}
+    rest = [each for each in report.left_alone if (each.name, each.runtime) not in shown]
+    left = list(_left_alone(rest))
+    if report.undecided:
+        names = and_list(report.undecided)
+        left.append(bullet(f"{names}: The runtimes disagree. Say which is right with --from."))
+    yield from section("Left alone", left)
+    if is_check and len(report.drift) > len(disputed):
+        yield suggest(*mend)
+    else:
+        yield suggest(*mend, "--from", "RUNTIME") if report.undecided else suggest("status")
 
 
 def render_saved(saved: results.SavedServers) -> Lines:
@@ -42,7 +53,7 @@ def render_saved(saved: results.SavedServers) -> Lines:
     servers, path = count(len(saved.servers), "server"), short_path(saved.path)
     yield bold(f"Saved {servers} to {path}." if saved.changed else f"{path} is up to date.")
     yield wrapped(comma_list(saved.servers))
-    yield from section("Notes", map(bullet, saved.notes))
+    yield from section("Notes", map(note, saved.notes))
     yield from section("Not saved", _left_alone(saved.left_alone))
     yield suggest("sync", "--file", saved.path, "--check")
 
@@ -51,4 +62,4 @@ def _left_alone(rows: Sequence[results.LeftAlone]) -> Iterator[str]:
     for same in grouped(rows, lambda each: f"{each.name} {each.why}").values():
         holders = and_list(runtime_names([each.runtime for each in same if each.runtime]))
         subject = " in ".join(filter(None, (same[0].name, holders)))
-        yield bullet(f"{subject}: {same[0].why}")
+        yield note(f"{subject}: {same[0].why}")

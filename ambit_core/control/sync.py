@@ -17,6 +17,7 @@ from ambit_core.graph.placement import place_server
 from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.editing.holdings import Holding, Holdings, with_own_variables
 from ambit_core.runtimes.editing.model import ConfigChange, PortableServer, launch_of
+from ambit_core.runtimes.editing.readers import runtime_that_reads
 from ambit_core.runtimes.editing.server_file import write_server_file
 from ambit_core.runtimes.editing.servers import add_server, plain_name
 from ambit_core.runtimes.editing.settings import off_settings
@@ -95,6 +96,8 @@ class _Sync:
         self.drift: list[Drift] = []
         self.left_alone: list[LeftAlone] = []
         self.undecided: list[str] = []
+        self.disputed: list[list[Holding]] = []
+        """The holdings of each of the `undecided` servers."""
         self.steps: list[Step] = []
 
     # The servers that are wanted
@@ -142,6 +145,7 @@ class _Sync:
                 self.wanted.append(first)
                 continue
             self.undecided.append(first.name)
+            self.disputed.append([first, *others])
             for rival in rivals:
                 whats = ", and ".join(each.what for each in self.holdings.differences(first, rival))
                 what = f"differs from {RUNTIMES[first.runtime].name}'s: it {whats}"
@@ -197,6 +201,9 @@ class _Sync:
             self._leave("", runtime.id, str(error))
             self.drift.append(Drift("", runtime.id, f"cannot be read: {error}"))
             return
+        for group in self.disputed:
+            if not self.holdings.pair(group, actual):
+                self.drift.append(Drift(group[0].name, runtime.id, "is missing"))
         pairs = self.holdings.pair(self.wanted, actual)
         for wanted in self.wanted:
             match = pairs.get(wanted)
@@ -388,11 +395,9 @@ def _with_notes(step: Step, work: _Sync) -> Step:
 def save(workspace: Workspace, file: Path, source: str | None, project: bool) -> SavedServers:
     """Write the servers of one runtime, or of all, to a file that holds no secret."""
     work = _Sync(workspace, project)
-    files, real = work.state.files, os.path.realpath(file)
-    for runtime in RUNTIMES.values():
-        is_project_file = any(map(Path(real).match, runtime.writer.project_files))
-        if is_project_file or real in map(os.path.realpath, runtime.user_files(files)):
-            raise AmbitError(f"{file} is a config of {runtime.name}. Name another file.")
+    # Saving asks nobody, so it must not give a runtime servers.
+    if reader := runtime_that_reads(work.state.files.machine, file):
+        raise AmbitError(f"{reader.name} would read {file} as a config. Name another file.")
     if source:
         work.want_from(runtime_id(source))
     else:

@@ -199,6 +199,41 @@ def test_without_a_source_it_copies_what_is_agreed_and_guesses_nothing(give, mak
     assert "--from" in run("sync", code=1).stdout
 
 
+def test_a_check_names_a_dispute_once_with_who_lacks_the_server(give, run):
+    give("claude-code", a=npx("a-mcp", "--region", "eu"))
+    give("cursor", a=npx("a-mcp", "--region", "us"))
+    give("kiro")
+    said = run("sync", "--check", code=1).stdout
+    assert said.count("--region") == 1
+    assert "Kiro\n  - a is missing." in said
+    assert said.endswith("ambit sync --from RUNTIME\n")
+
+
+def in_docker(*words):
+    return {"command": "docker", "args": ["run", "-i", *words]}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_one_server"),
+    [
+        (npx("a-mcp", "--region", "eu"), npx("a-mcp", "--region=us"), False),
+        (npx("a-mcp", "eu"), npx("a-mcp", "us"), False),
+        (npx("a-mcp", env={"REGION": "eu"}), npx("a-mcp", env={"REGION": "us"}), False),
+        (in_docker("-e", "REGION=eu", "acme/a"), in_docker("-e", "REGION=us", "acme/a"), False),
+        ({"type": "http", "url": f"{URL}?team=a"}, {"url": f"{URL}?team=b"}, False),
+        (npx("a-mcp@2.0.0", "--region", "eu"), npx("a-mcp@1.0.0", "--region", "eu"), True),
+        (npx("a-mcp@2.0.0"), {"command": "bunx", "args": ["a-mcp@1.0.0"]}, True),
+        (in_docker("acme/a:2"), in_docker("acme/a:1"), True),
+    ],
+)
+def test_another_name_with_another_value_is_another_server(one, other, is_one_server, give, make):
+    give("claude-code", theirs=one)
+    config = give("cursor", own=other)
+    make(source="claude-code")
+    after = servers_in(config)
+    assert (after["own"] != other, "theirs" not in after) == (is_one_server, is_one_server)
+
+
 def test_nothing_is_removed_or_replaced_unless_asked(give, ambit, make):
     give("claude-code", a=npx("a-mcp"), b=npx("b-mcp"))
     own = {"a": npx("a-mcp", env={"DEBUG": "1"}), "b": npx("other-mcp"), "c": npx("c-mcp")}
@@ -407,6 +442,48 @@ def test_saving_replaces_no_other_file(give, home, project, tmp_path, ambit):
         with pytest.raises(AmbitError, match="Name another file"):
             ambit.save_servers(path)
     assert json.loads(other.read_text()) == {"name": "mine"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "{home}/.continue/mcpServers/new.json",
+        "{home}/.continue/config.json",
+        "{home}/.Cursor/MCP.json",
+        "{home}/.gemini/extensions/new/gemini-extension.json",
+        "{home}/.config/Code/User/profiles/new/mcp.json",
+        "{root}/system/etc/claude-code/managed-mcp.json",
+        "{root}/other/.continue/mcpServers/new.yaml",
+        "{root}/other/.mcp.json",
+        "{root}/linked/new.json",
+        "{root}/awaited.json",
+    ],
+)
+def test_saving_makes_no_file_that_a_runtime_would_load(name, give, home, project, tmp_path, ambit):
+    give("claude-code", a=npx("a-mcp"))
+    for link, target in (".continue/mcpServers", "linked"), (".roo/mcp.json", "awaited.json"):
+        (project / link).parent.mkdir()
+        (project / link).symlink_to(tmp_path / target)
+    path = tmp_path / name.format(home=home, root=tmp_path)
+    with pytest.raises(AmbitError, match="as a config"):
+        ambit.save_servers(path)
+    assert not path.exists()
+
+
+def test_saving_refuses_every_runtimes_own_files_but_not_one_beside_them(
+    give, home, project, ambit
+):
+    give("cursor", a=npx("a-mcp"))
+    files = ambit._workspace.load().files
+    for runtime in RUNTIMES.values():
+        for path in (
+            *runtime.user_files(files),
+            *map(project.joinpath, runtime.writer.project_files),
+        ):
+            with pytest.raises(AmbitError, match="as a config"):
+                ambit.save_servers(path)
+    for path in home / ".cursor/saved.json", home / "dotfiles/mcp.json", project / "servers.json":
+        assert ambit.save_servers(path).changed
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

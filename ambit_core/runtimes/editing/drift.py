@@ -18,6 +18,7 @@ from ambit_core.runtimes.variables import sole_variable
 
 # These words choose a launcher or keep it quiet, and change nothing about what it starts.
 _LAUNCHER_WORDS = word_set("-y --yes -q --quiet --silent -- dlx exec x tool run")
+_CONTAINER_FLAGS = word_set("-e --env --env-file -v --volume --mount")
 _SLOT = re.compile(r"(\$\{\w+\}|\0[^\0]*\0)")
 """A reference, or a literal secret between two NUL characters."""
 
@@ -46,6 +47,8 @@ class Meaning:
     """The command, if it is a full path."""
     words: Sequence[Sequence[str]]
     """The URL or the leading operands, and then each flag with its values, in order of name."""
+    options: Sequence[Sequence[str]]
+    """Those of `words` that the server itself is given, without its launcher's or its version."""
     variables: Mapping[str, str]
     headers: Mapping[str, str]
     folder: str
@@ -60,16 +63,20 @@ def meaning_of(ported: PortedServer) -> Meaning:
     if server.url:
         address, mark, query = server.url.partition("?")
         words = [address.rstrip("/").replace("//localhost", "//127.0.0.1") + mark + query]
+        options = [f"--{each}" for each in query.split("&") if each]
     else:
         own = find_software(command).args
         leading = command.argv[1 : max(1, len(command.argv) - len(own))]
         words = [word.removesuffix("@latest") for word in leading if word not in _LAUNCHER_WORDS]
         words += own
+        passed_in = (pair for pair in pairwise(leading) if pair[0] in _CONTAINER_FLAGS)
+        options = [*own, *(word for pair in passed_in for word in pair)]
     return Meaning(
         identity.software,
         identity.digest,
         next(filter(is_rooted, command.argv[:1]), ""),
         _grouped_by_flag(words),
+        _grouped_by_flag(options),
         command.env,
         {name.lower(): value.strip() for name, value in server.headers.items()},
         command.cwd,
@@ -116,6 +123,20 @@ def differences(wanted: Meaning, actual: Meaning) -> Iterator[Difference]:
     yield from _in_map("header", wanted.headers, actual.headers)
     if wanted.folder and wanted.folder.rstrip("/\\") != actual.folder.rstrip("/\\"):
         yield Difference("folder", "starts in another folder")
+
+
+def is_same_instance(one: Meaning, other: Meaning) -> bool:
+    """Return whether entries of different names are one server, and not two uses of one program.
+
+    They are two if they give different values to a flag, an operand, a variable or a header.
+    """
+    ones, others = ({flag for flag, *values in each.options if values} for each in (one, other))
+    maps = (one.variables, other.variables), (one.headers, other.headers)
+    return (
+        one.digest == other.digest
+        and (ones & others).isdisjoint(_differing_flags(one.options, other.options))
+        and all(_same(a[key], b[key]) for a, b in maps for key in a.keys() & b.keys())
+    )
 
 
 def _short_name(meaning: Meaning) -> str:

@@ -13,7 +13,13 @@ from ambit_core._base.errors import AmbitError, ConfigError
 from ambit_core._base.inventory import Scope
 from ambit_core._base.redaction import safe_text
 from ambit_core.runtimes.descriptor import Runtime
-from ambit_core.runtimes.editing.drift import Difference, Meaning, differences, meaning_of
+from ambit_core.runtimes.editing.drift import (
+    Difference,
+    Meaning,
+    differences,
+    is_same_instance,
+    meaning_of,
+)
 from ambit_core.runtimes.editing.model import PortableServer, fill, rewrite
 from ambit_core.runtimes.editing.porting import (
     PortedServer,
@@ -233,9 +239,8 @@ class Holdings:
             return plain_name(one.name) == plain_name(other.name)
 
         def share_identity(one: Holding, other: Holding) -> bool:
-            return bool(
-                one.meaning and other.meaning and one.meaning.digest == other.meaning.digest
-            )
+            ones, others = one.meaning, other.meaning
+            return bool(ones and others and is_same_instance(ones, others))
 
         def agree(one: Holding, other: Holding) -> bool:
             ones, others = one.meaning, other.meaning
