@@ -130,7 +130,7 @@ def apply(app: App, /, ids: tuple[str, ...], **options: Any) -> None:
         with check_progress() as progress:
             return app.ambit.apply(proposal_id, progress=progress, **options)
 
-    render = partial(text.render_applied, timeout=options["timeout"])
+    render = partial(text.render_applied, timeout=options["timeout"], to=options["to"])
     known = [app.ambit.proposal(each).id for each in ids]  # A mistyped id stops them all.
     outcomes = _for_each(app, "proposals", known, apply_one, render)
     fail_if(any(each is None or each.undone or each.taken_back for each in outcomes))

@@ -148,7 +148,7 @@ def add(
     draft = app.ambit.add(
         " ".join(words) if is_plain else shlex.join(words),
         command=click.get_current_context().meta[_SERVER_COMMAND],
-        ask=_prompt_for_value if _can_prompt() else None,
+        ask=_prompt_for_value if _can_prompt() and not draft_only else None,
         **options,
     )
     carry_out(app, draft, timeout=timeout, draft_only=draft_only)

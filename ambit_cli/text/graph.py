@@ -77,16 +77,18 @@ def _capability_row(row: results.CapabilityRow, *, is_keystone: bool = False) ->
 
 
 def render_combos(report: results.Combos) -> Lines:
-    """Render the capabilities that build on others, and then the near misses."""
+    """Render the capabilities that a combination supplies, the near misses, and then the rest."""
     reached = sum(row.state == "reached" for row in report.combos)
     yield bold(
         f"{reached} of the {len(report.combos)} capabilities that build on others are reached."
     )
-    yield ""
-    yield from table(map(_combo_row, report.combos))
+    joined = [row for row in report.combos if row.combinations]
+    yield from section("Combinations", table(map(_combo_row, joined)))
     misses = report.near_misses
     rows = [(short_id(miss.id), f"lacks {comma_list(miss.missing)}") for miss in misses]
     yield from section("Near misses", table(rows))
+    rest = (row for row in report.combos if not row.combinations)
+    yield from section("Others that build on a capability", table(map(_combo_row, rest)))
     yield suggest("goal", short_id(misses[0].id)) if misses else suggest("next")
 
 
@@ -95,7 +97,7 @@ def _combo_row(row: results.CapabilityRow) -> tuple[str, str]:
     if row.combinations and not detail:
         ways = (" + ".join(map(short_id, parts)) for parts in row.combinations)
         return name, f"comes with {', or '.join(ways)}"
-    return name, detail or f"has {comma_list(row.requires)}; only lacks a supplier"
+    return name, detail or f"can be added now, as you have {comma_list(row.requires)}"
 
 
 def render_unmapped(report: results.Unmapped) -> Lines:

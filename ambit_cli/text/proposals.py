@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from ambit_cli.text.style import (
     good,
     heading,
     local_time,
+    note,
     section,
     short_id,
     short_path,
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
 
 _PATIENT_SECONDS = 300
 """The time that a second try is advised to give a check, which is enough for a first download."""
+_MINUTES_WORTH_SAYING = 5
 
 
 def render_proposal(proposal: results.ProposalView) -> Lines:
@@ -64,9 +67,10 @@ def _proposal_lines(proposal: results.ProposalView, *, is_brief: bool = False) -
         yield from (f"    {line}" for line in proposal.steps[1:])
     else:
         yield from section("Steps", map(bullet, proposal.steps))
-    changed = and_list(proposal.runtimes) or "the guidelines"
+    changed = and_list(runtime_names(proposal.runtimes)) or "the guidelines"
     yield from section(f"The change, in {changed}", _diff_lines(proposal.diff))
-    time = [f"about {duration(proposal.minutes)}"] if proposal.minutes and not is_brief else []
+    minutes = 0 if is_brief else proposal.minutes or 0
+    time = [f"about {duration(minutes)}"] if minutes >= _MINUTES_WORTH_SAYING else []
     facts = {
         "Unlocks": comma_list(proposal.unlocks),
         "Loses": comma_list(proposal.loses),
@@ -75,22 +79,29 @@ def _proposal_lines(proposal: results.ProposalView, *, is_brief: bool = False) -
     if rows := [(bold(name), text) for name, text in facts.items() if text]:
         yield ""
         yield from table(rows, indent=0)
-    yield from section("Left to you", _manual_steps(proposal.variables, proposal.by_hand))
-    notes = (*proposal.notes, proposal.note) if proposal.note else proposal.notes
-    yield from section("Notes", map(bullet, notes))
+    values = [each for each in proposal.notes if _says_to_set(each, proposal.variables)]
+    left = _manual_steps(proposal.variables, proposal.by_hand, values)
+    yield from section("Left to you", [*map(note, values), *left])
+    notes = [each for each in (*proposal.notes, proposal.note) if each and each not in values]
+    yield from section("Notes", map(note, notes))
     for other in proposal.alternatives:
         yield heading(f"Or, with apply --to {other.runtime}")
         yield from _diff_lines(other.diff)
         yield from _manual_steps(other.variables, other.by_hand)
-        yield from map(bullet, other.notes)
+        yield from map(note, other.notes)
     yield from section("Cannot be undone", map(bullet, proposal.irreversible))
     past = [
         f"{each.title} ({each.id}): {each.state.replace('_', ' ')}, {each.by}, "
         f"{local_time(each.at)}. {each.note}".strip()
         for each in proposal.related
-        if each.at and not (is_brief and (each.state == "applied" or not each.note))
+        if each.at and (each.note or not is_brief) and _bears_on(each, proposal)
     ]
     yield from section("Decided before", map(bullet, past))
+
+
+def _bears_on(past: results.PastDecision, proposal: results.ProposalView) -> bool:
+    """Return whether a past decision is worth reading. For a change, only a setback is."""
+    return proposal.kind != "change" or past.state == "rejected" or "failed its check" in past.note
 
 
 def _state_text(proposal: results.ProposalView) -> str:
@@ -107,7 +118,16 @@ def _diff_lines(diff: Sequence[str]) -> Iterator[str]:
         yield f"  {short_path(rest)}" if sign == "@" else f"    {colour(line)}"
 
 
-def _manual_steps(variables: Sequence[str], by_hand: Sequence[str]) -> Iterator[str]:
+def _says_to_set(text: str, variables: Sequence[str]) -> bool:
+    return any(f"Set {name} to " in text for name in variables)
+
+
+def _manual_steps(
+    variables: Sequence[str], by_hand: Sequence[str], said: Sequence[str] = ()
+) -> Iterator[str]:
+    """Yield what a person must do, leaving out the variables that a text in `said` names."""
+    named = re.findall(r"\w+", " ".join(said))
+    variables = [name for name in variables if name not in named]
     if variables:
         them = "them" if variables[1:] else "it"
         yield bullet(f"Set {comma_list(variables)} where the runtime will see {them}.")
@@ -168,9 +188,13 @@ def render_decisions(report: results.Proposals) -> Lines:
 
 
 def render_applied(
-    applied: results.ApplyResult, *, with_diff: bool = True, timeout: float | None = None
+    applied: results.ApplyResult,
+    *,
+    with_diff: bool = True,
+    timeout: float | None = None,
+    to: Sequence[str] = (),
 ) -> Lines:
-    """Render the outcome of applying a change, with `timeout` for its checks, or of a rollback."""
+    """Render the outcome of a rollback, or of applying a change with `timeout` and `to`."""
     yield bold(_apply_summary(applied))
     is_taken_back = applied.undone or applied.state == "rolled_back"
     if with_diff and not is_taken_back:
@@ -182,10 +206,12 @@ def render_applied(
     if applied.written and not (with_diff or is_taken_back):
         yield dim(f"  To undo it: ambit rollback {applied.id}")
     if not is_taken_back:
-        yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand))
+        said = [each.detail for each in applied.results if each.outcome == "skipped"]
+        yield from section("Left to you", _manual_steps(applied.variables, applied.by_hand, said))
     if applied.timed_out:
         longer = max(_PATIENT_SECONDS, 2 * (timeout or 0))
-        yield suggest("apply", applied.id, "--timeout", f"{longer:g}")
+        chosen = (word for runtime in to for word in ("--to", runtime))
+        yield suggest("apply", applied.id, *chosen, "--timeout", f"{longer:g}")
     else:
         yield suggest("proposals", applied.id) if applied.dry_run else suggest("status")
 

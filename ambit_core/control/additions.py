@@ -19,8 +19,9 @@ from ambit_core.graph.names import declared_name
 from ambit_core.graph.placement import place_server
 from ambit_core.graph.tree import REPAIR_MINUTES, capability_id
 from ambit_core.runtimes.editing import typed
+from ambit_core.runtimes.editing.drift import is_same_instance, meaning_of
 from ambit_core.runtimes.editing.model import ConfigChange, PortableServer, launch_of
-from ambit_core.runtimes.editing.porting import portable_of
+from ambit_core.runtimes.editing.porting import port_launch, portable_of
 from ambit_core.runtimes.editing.recipes import Recipe, all_recipes, recipes_for
 from ambit_core.runtimes.editing.servers import add_server, plain_name
 from ambit_core.runtimes.launch.identity import identify
@@ -277,7 +278,9 @@ def _subject(state: WorkspaceState, wish: Wish) -> _Subject:
         raise AmbitError("--transport is for a URL.")
     if not wish.option and (addition := _by_name(state, wish, what)):
         _refuse_unused_values(wish, [addition])
-        return _server_subject(state, _as_wished(state, addition, wish))
+        # Switching an entry on would drop the variables and headers that were given.
+        is_as_it_is = not (wish.env or wish.headers)
+        return _server_subject(state, _as_wished(state, addition, wish), may_switch_on=is_as_it_is)
     try:
         goal = state.view.graph[goal_candidates(state.view, what)[0]]
     except NotAGoalError:
@@ -332,6 +335,7 @@ def _server_subject(
     def work_for(runtime: str) -> _Work:
         twins = entry.declarations if entry and not is_renamed else ()
         own = [each for each in twins if each.runtime == runtime]
+        own = [each for each in own if original and _stands_for(state, each, original)]
         own.sort(key=lambda each: each.name != addition.name)
         if not own:
             return _Work([addition])
@@ -340,6 +344,18 @@ def _server_subject(
         raise _AlreadyThereError(own[0].name)
 
     return _Subject(entry.id if entry else f"mcp:{addition.name}", addition.name, work_for)
+
+
+def _stands_for(state: WorkspaceState, twin: Declaration, original: Declaration) -> bool:
+    """Return whether a declaration of the same software is the same server, as `sync` judges it."""
+    if _plain_name(twin.name) == _plain_name(original.name):
+        return True
+    configs = (server_config(state, each) for each in (twin, original))
+    try:
+        one, other = (meaning_of(port_launch(each, state.files.machine)) for each in configs)
+    except AmbitError:  # It cannot be compared, so its software decides.
+        return True
+    return is_same_instance(one, other)
 
 
 def _capability_subject(state: WorkspaceState, goal: Node, wish: Wish) -> _Subject:

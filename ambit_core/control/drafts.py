@@ -1,5 +1,6 @@
 """Turn steps, each for one runtime, into one stored proposal. No config is written."""
 
+import hashlib
 from collections.abc import Sequence
 
 import attrs
@@ -88,7 +89,13 @@ def draft_steps(
         ),
         is_joint=is_joint,
     )
-    return _store(workspace, topic or title, title, content, by)
+    return _store(workspace, topic or _topic_of(content), title, content, by)
+
+
+def _topic_of(content: ChangeContent) -> str:
+    """Return a topic that only proposals with the same steps in the same runtimes share."""
+    steps = sorted(content.steps), sorted(each.runtime for each in content.variants)
+    return f"steps:{hashlib.sha256(repr(steps).encode()).hexdigest()[:16]}"
 
 
 def _runtime_change(view: View, step: Step) -> RuntimeChange:

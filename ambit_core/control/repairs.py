@@ -80,7 +80,7 @@ def _drafted(
     if not plan.patches:
         return Repairs(None, None, (), left)
     title = f"Repair {len(repaired)} findings" if repaired[1:] else "Repair a finding"
-    proposal = draft_steps(workspace, title, list(_steps(workspace, plan)), by, topic="repairs")
+    proposal = draft_steps(workspace, title, list(_steps(workspace, plan)), by)
     return Repairs(proposal.id, proposal, repaired, left)
 
 

@@ -218,3 +218,9 @@ def test_the_shell_completes_commands_ids_and_runtimes(home, line, offer):
     """
     env = os.environ | {"PATH": f"{os.path.dirname(sys.executable)}:/usr/bin:/bin"}
     assert subprocess.check_output(["bash", "-c", script], env=env, text=True).split() == [offer]
+
+
+def test_combos_lead_with_the_combinations_and_the_near_misses(run):
+    said = run("graph", "combos", "--demo").stdout
+    assert said.index("retrieval") < said.index("Near misses") < said.index("parallel-execution")
+    assert "can be added now, as you have subagents" in said

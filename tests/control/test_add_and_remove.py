@@ -216,6 +216,8 @@ def test_a_change_whose_check_timed_out_can_be_applied_again(home, ambit, run):
     expires = ambit.approve(draft.id).proposals[0].expires
     said = run("apply", draft.id, "--timeout", "0.3", code=1).stdout
     assert f"ambit apply {draft.id} --timeout 300" in said
+    said = run("apply", draft.id, "--to", "cursor", "--timeout", "0.3", code=1).stdout
+    assert f"ambit apply {draft.id} --to cursor --timeout 300" in said
     assert (declared(ambit), ambit.proposal(draft.id).expires) == ([], expires)
     write(downloaded, "")
     assert "its check passed" in run("apply", draft.id).stdout
@@ -251,6 +253,49 @@ def test_remove_shows_what_a_runtime_loses_and_leaves_the_others_alone(home, amb
     assert "It stays in Claude Code." in draft.notes
     carry_out(ambit, draft)
     assert declared(ambit) == [("claude-code", "pw"), ("cursor", "twin")]
+
+
+@pytest.mark.slow
+def test_a_draft_asks_for_no_value_even_on_a_terminal(home):
+    configure(home, "claude-desktop")
+    code, shown = on_terminal("add", "--draft", "file-editing", answer=str(home))
+    assert (code, "--set path=VALUE" in shown) == (1, True)
+
+
+def test_another_use_of_the_same_program_is_not_taken_for_the_server(home, ambit):
+    configure(home, eu=npx("orders-mcp", "--region", "eu"))
+    configure(home, "windsurf", us=npx("orders-mcp", "--region", "us", disabled=True))
+    configure(home, "cursor", orders=npx("orders-mcp@1.0.0", "--region", "eu"))
+    draft = ambit.add("eu", source="claude-code")
+    assert (draft.runtimes, draft.diff[1]) == (("windsurf",), "+ mcpServers.eu:")
+
+
+def test_a_given_variable_is_not_dropped_by_switching_an_entry_on(home, ambit):
+    configure(home, "windsurf", acme=npx("acme", disabled=True))
+    with pytest.raises(AmbitError, match="already has acme"):
+        ambit.add("acme", env={"MODE": "ro"})
+
+
+def test_a_proposal_says_each_thing_once_and_in_a_persons_words(home, ambit, run):
+    configure(home, notes=npx("notes-mcp", env={"NOTES_TOKEN": SECRET}))
+    said = run("add", "notes", "--to", "codex", "--draft").stdout
+    assert "The change, in Codex" in said
+    assert (said.count("Set NOTES_TOKEN"), str(home) in said, " min" in said) == (1, False, False)
+    draft = ambit.add("notes", to="codex")
+    ambit.approve(draft.id)
+    after = run("apply", draft.id).stdout
+    assert ("NOTES_TOKEN is not set" in after, "Left to you" in after) == (True, False)
+
+
+def test_only_a_setback_of_the_same_thing_is_recalled(home, ambit, run):
+    configure(home, "cursor", a=npx("a-mcp", env={"A_TOKEN": "${env:A_TOKEN}"}), b=npx("b-mcp"))
+    configure(home, "windsurf")
+    ambit.reject(ambit.sync().draft.id, why="Not b.")
+    assert "Not b." in run("sync", "--draft").stdout
+    carry_out(ambit, ambit.remove("b"))
+    assert "Decided before" not in run("sync", "--draft").stdout
+    carry_out(ambit, ambit.add("a", to="codex"))
+    assert "Decided before" not in run("remove", "a", "--draft").stdout
 
 
 def test_toggle_switches_single_tools(home, ambit, ask):
