@@ -109,7 +109,7 @@ def test_aegis_serves_guidelines_and_names_the_taggers_extra(installed, project)
     assert "Checkout keeps its state in the URL." in answer
     assert json.dumps('pip install ".[slm]"').strip('"') in answer
     installed("aegis", "deploy-adapters", "--targets", "claude")
-    assert "aegis_compile_context" in (project / "CLAUDE.md").read_text(encoding="utf-8")
+    assert "ambit_context" in (project / "CLAUDE.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize(
