@@ -4,6 +4,7 @@ Discovery reports the server behind a proxy as the entry's launch, and notes the
 Nothing here runs anything.
 """
 
+import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -20,6 +21,9 @@ from ambit_core.runtimes.launch.identity import identify
 from ambit_core.runtimes.launch.model import Launch
 from ambit_core.runtimes.liveness import Obstacle, RuntimeGate, stopped_by
 from ambit_core.runtimes.records import ServerConfig
+
+# In a shared store, the key and the host's name say which grants are this machine's.
+_SOURCES_OF_RULES = operator.attrgetter("database", "config", "key", "host")
 
 BY_HAND = "put `ambit gate proxy --` before its command"
 
@@ -116,7 +120,7 @@ def _obstacles(files: Files, server: ServerConfig, reconnect: str) -> Iterator[O
     for name, value in server.launch.env.items():
         is_home = name in ("HOME", "USERPROFILE")
         moved = locate(value if is_home else home, {**shell, name: value})
-        if "${" not in value and (moved.database, moved.config) != (usual.database, usual.config):
+        if "${" not in value and _SOURCES_OF_RULES(moved) != _SOURCES_OF_RULES(usual):
             why = (
                 f"{name} in the entry of {_names([server])} gives the proxy other rules than yours."
             )

@@ -18,7 +18,7 @@ def test_an_empty_home_is_told_what_to_do(tab, serve):
         "Map": "Start an agent",
         "My setup": "ambit web --demo",
         "Time and cost": "ambit connect --ledger",
-        "Proposals": "ambit propose",
+        "Proposals": "ambit add",
         "Audit": "Nothing is on record yet",
         "Guidelines": "aegis init",
     }

@@ -177,10 +177,11 @@ def test_a_moved_ambit_is_reported_and_any_connect_renews_it(ambit, home, tmp_pa
     assert path.read_bytes() == before
 
 
-def test_a_variable_that_moves_the_proxys_rules_is_reported(desktop, ambit):
-    edit(desktop, lambda entries: entries["pay"].update(env={"XDG_DATA_HOME": "/elsewhere"}))
+@pytest.mark.parametrize(("name", "value"), [("XDG_DATA_HOME", "/other"), ("AMBIT_HOST", "other")])
+def test_a_variable_that_moves_the_proxys_rules_is_reported(desktop, ambit, name, value):
+    edit(desktop, lambda entries: entries["pay"].update(env={name: value}))
 
-    assert "XDG_DATA_HOME in the entry of pay gives the proxy other rules" in gate_of(ambit).why
+    assert f"{name} in the entry of pay gives the proxy other rules" in gate_of(ambit).why
 
 
 def test_what_no_proxy_sees_is_said_and_a_projects_file_is_left_alone(ambit, home, project):
