@@ -3,12 +3,11 @@
 import json
 import os
 import shutil
-import subprocess
 
 import attrs
 
+from ambit_core.control.connect.trial_call import DENIED_COMMAND, failure_to_deny
 from ambit_core.policy.model import ADMINISTER
-from ambit_core.runtimes.descriptor import HOOK_TIMEOUT_SECONDS
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.gate_entries import GateEntry
 from ambit_core.runtimes.hooks import HookDialect, dialect_named
@@ -20,9 +19,6 @@ from ambit_core.runtimes.values import flatten
 from ambit_core.store.connections import gated_since
 from ambit_core.workspace.state import Workspace, WorkspaceState
 from ambit_core.workspace.views.entries import runtime_id
-
-# The gate denies this to every agent, whatever the grants. It is only text, and is never run.
-_TEST_COMMAND = "ambit trust"
 
 
 @attrs.frozen
@@ -135,7 +131,7 @@ def _tested_proxy(
     }
     for ambit, source in programs.items():
         if ambit not in failures:
-            failures[ambit] = proxy_failure(ambit, files.machine, _TEST_COMMAND)
+            failures[ambit] = proxy_failure(ambit, files.machine)
         if failures[ambit]:
             fix = f"Install Ambit again, and run `ambit connect {gate.runtime} --gate`."
             obstacle = Obstacle(failures[ambit], fix, source)
@@ -147,25 +143,14 @@ def _failure_of(entry: GateEntry, loader: HookLoader) -> str:
     """Give an entry the test call. Return how it failed, or an empty string if it denied it."""
     machine, dialect = loader.files.machine, dialect_named(loader.runtime.id)
     assert dialect
-    homes = dict.fromkeys(("HOME", "USERPROFILE"), str(machine.home))
-    try:
-        done = subprocess.run(
-            _argv_for(entry.command),
-            input=json.dumps(dialect.shell_payload(_TEST_COMMAND, str(loader.folder))).encode(),
-            capture_output=True,
-            cwd=loader.folder,
-            env={**machine.env, **homes, "AMBIT_NO_LEDGER": "1"},
-            timeout=HOOK_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return f"The gate's hook did not answer a test call in {HOOK_TIMEOUT_SECONDS} seconds."
-    except (OSError, ValueError):
-        return "The gate's hook could not be started for a test call."
-    if done.returncode:
-        return f"The gate's hook exited with code {done.returncode} on a test call."
-    if not _is_denial(done.stdout, dialect):
-        return "The gate's hook did not deny a test call that it must deny."
-    return ""
+    return failure_to_deny(
+        "hook",
+        _argv_for(entry.command),
+        json.dumps(dialect.shell_payload(DENIED_COMMAND, str(loader.folder))).encode(),
+        lambda output: _is_denial(output, dialect),
+        machine=machine,
+        folder=loader.folder,
+    )
 
 
 def _argv_for(command: str) -> list[str]:

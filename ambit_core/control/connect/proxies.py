@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import sys
 from collections.abc import Iterator
 
@@ -10,9 +9,10 @@ from ambit_core._base.errors import ConfigError
 from ambit_core._base.findings import name_list
 from ambit_core._base.redaction import safe_text
 from ambit_core.control.connect.additions import ambit_command
+from ambit_core.control.connect.trial_call import DENIED_COMMAND, failure_to_deny
 from ambit_core.policy.model import ADMINISTER
 from ambit_core.policy.proxy_command import ProxyCommand
-from ambit_core.runtimes.descriptor import HOOK_TIMEOUT_SECONDS, Runtime
+from ambit_core.runtimes.descriptor import Runtime
 from ambit_core.runtimes.editing.files import is_writable
 from ambit_core.runtimes.machine import Machine
 from ambit_core.runtimes.proxied import uncovered
@@ -48,30 +48,20 @@ def is_testable(program: str) -> bool:
     return is_fixed and "$" not in program
 
 
-def proxy_failure(ambit: tuple[str, ...], machine: Machine, command: str) -> str:
-    """Return how a proxy failed to deny a call of the shell line `command`, or an empty string.
+def proxy_failure(ambit: tuple[str, ...], machine: Machine) -> str:
+    """Return how a proxy failed to deny a test call, or an empty string.
 
     A program that does nothing stands in for the server, so none of the person's is started.
     """
     idle = [sys.executable, "-c", "import sys; sys.stdin.read()"]
-    params = {"name": "run_command", "arguments": {"command": command}}
+    params = {"name": "run_command", "arguments": {"command": DENIED_COMMAND}}
     call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
-    homes = dict.fromkeys(("HOME", "USERPROFILE"), str(machine.home))
     program = str(machine.home) + ambit[0][1:] if ambit[0].startswith("~/") else ambit[0]
-    try:
-        done = subprocess.run(
-            [*ProxyCommand((program, *ambit[1:]), "", "test").words, *idle],
-            input=json.dumps(call).encode() + b"\n",
-            capture_output=True,
-            cwd=machine.project_folders[-1],
-            env={**machine.env, **homes, "AMBIT_NO_LEDGER": "1"},
-            timeout=HOOK_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        return f"The gate's proxy did not answer a test call in {HOOK_TIMEOUT_SECONDS} seconds."
-    except (OSError, ValueError):
-        return "The gate's proxy could not be started for a test call."
-    if done.returncode:
-        return f"The gate's proxy exited with code {done.returncode} on a test call."
-    is_denied = ADMINISTER.encode() in done.stdout
-    return "" if is_denied else "The gate's proxy did not deny a test call that it must deny."
+    return failure_to_deny(
+        "proxy",
+        [*ProxyCommand((program, *ambit[1:]), "", "test").words, *idle],
+        json.dumps(call).encode() + b"\n",
+        lambda output: ADMINISTER.encode() in output,
+        machine=machine,
+        folder=machine.project_folders[-1],
+    )
