@@ -173,6 +173,12 @@ def is_generated(name: str) -> bool:
     return is_listed or name.endswith(_GENERATED_ENDINGS)
 
 
+def may_hold_own_files(folder: str) -> bool:
+    """Return whether people may write files in a folder, which is neither git's nor generated."""
+    name = folder.rpartition("/")[2]
+    return name != ".git" and not is_generated(name)
+
+
 def _is_disposable(path: str, project: str | None, home: str | None) -> bool:
     if not path.startswith(("/", "$")):
         return _is_build_output(path)

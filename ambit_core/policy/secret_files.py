@@ -99,7 +99,7 @@ def suspects(pattern: str, site: CallSite) -> Iterator[str]:
     if not may_match_secret(pattern.rpartition("/")[2]):
         return
     count = 0
-    for path in globs.expand(pattern, site, _may_hold_own_files, most_work=_MOST_WORK):
+    for path in globs.expand(pattern, site, paths.may_hold_own_files, most_work=_MOST_WORK):
         name = path[path.rfind("/") + 1 :]
         if may_match_secret(name) and _is_suspect(paths.from_home(path, site)):
             yield path
@@ -120,11 +120,6 @@ def holds_secret(text: str | None) -> bool:
     from ambit_core.policy.secret_values import has_literal_secret  # It is slow to import.
 
     return has_literal_secret(text)
-
-
-def _may_hold_own_files(folder: str) -> bool:
-    name = folder.rpartition("/")[2]
-    return name != ".git" and not paths.is_generated(name)
 
 
 def _is_suspect(path: str) -> bool:

@@ -53,10 +53,5 @@ def _files(use: FileUse, site: CallSite) -> Iterator[str]:
     if "*" not in use.path and "?" not in use.path:
         yield from [use.path] if disk.kind_of(use.path) != "folder" else []
         return
-    found = globs.expand(use.path, site, _is_authored)
+    found = globs.expand(use.path, site, paths.may_hold_own_files)
     yield from filter(use.selects, found)
-
-
-def _is_authored(folder: str) -> bool:
-    name = folder.rpartition("/")[2]
-    return name != ".git" and not paths.is_generated(name)

@@ -63,6 +63,11 @@ class Machine:
             self.system_root / {"linux": linux, "macos": macos, "windows": windows}[self.platform]
         )
 
+    def is_system_wide(self, path: Path) -> bool:
+        """Return whether a file is in a folder of settings that an administrator decides."""
+        folders = ("etc", "Library", "ProgramData", "Program Files")
+        return any(path.is_relative_to(self.system_root / name) for name in folders)
+
     def comparable(self, path: str) -> str:
         """Return one spelling for all the ways in which this platform may write `path`."""
         if self.platform == "windows":

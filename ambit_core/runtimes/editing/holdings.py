@@ -29,7 +29,6 @@ from ambit_core.runtimes.editing.porting import (
 )
 from ambit_core.runtimes.editing.server_file import read_server_file, with_settings_of
 from ambit_core.runtimes.editing.servers import draft_entry, plain_name
-from ambit_core.runtimes.editing.switches import is_administrators
 from ambit_core.runtimes.files import Files
 from ambit_core.runtimes.integration import is_own_server
 from ambit_core.runtimes.records import ServerConfig
@@ -184,7 +183,7 @@ class Holdings:
             return "It is Ambit's own entry, which `ambit connect` writes for each runtime."
         if config.source not in (source for source, _ in config.places):
             return "It comes with a plugin or extension."
-        if is_administrators(self._here, Path(config.source)):
+        if self._here.machine.is_system_wide(Path(config.source)):
             return "An administrator's settings declare it."
         # APM puts a project's servers in the person's file if the runtime reads no project's.
         folders = [self._here.machine.home / ".apm"] if config.scope == "user" else []

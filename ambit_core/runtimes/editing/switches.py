@@ -22,7 +22,6 @@ from ambit_core.runtimes.registry import RUNTIMES
 from ambit_core.runtimes.values import Keys, dig, mapping, string, texts
 
 _ASK_ADMINISTRATOR = "by asking your administrator, whose settings decide it"
-_SYSTEM_FOLDERS = ("etc", "Library", "ProgramData", "Program Files")
 
 
 def switch_server(files: Files, server: ServerConfig, on: bool) -> ConfigChange:
@@ -113,7 +112,7 @@ def _patches(
     """Group edits by file. Raises `ManualSwitchError` for a file that is not the person's."""
     by_path: dict[Path, list[Edit]] = {}
     for path, edit in edits:
-        if is_administrators(files, path):
+        if files.machine.is_system_wide(path):
             raise ManualSwitchError(_ASK_ADMINISTRATOR)
         if not path.is_absolute():  # The config is the value of a variable, not a file.
             raise ManualSwitchError(f"in {path}")
@@ -122,11 +121,6 @@ def _patches(
         Patch(str(path), format_of(path), tuple(each), label=label)
         for path, each in by_path.items()
     )
-
-
-def is_administrators(files: Files, path: Path) -> bool:
-    """Return whether a file is in a folder of system-wide settings."""
-    return any(path.is_relative_to(files.machine.system_root / name) for name in _SYSTEM_FOLDERS)
 
 
 def _if_writable(
@@ -342,7 +336,7 @@ def _off_list_removal(
             exact = _exact(history, path, edit)
             if (
                 edit.operation == "append"
-                or is_administrators(files, path)
+                or files.machine.is_system_wide(path)
                 or not is_writable(path)
             ):
                 continue

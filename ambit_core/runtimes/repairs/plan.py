@@ -41,7 +41,6 @@ from ambit_core.runtimes.risks.findings import content_findings
 from ambit_core.runtimes.values import Fields, Keys, mapping, value_at
 
 _MOST_ROUNDS = 20
-_SYSTEM_FOLDERS = ("etc", "Library", "ProgramData", "Program Files")
 _INSTALLED_FOLDERS = frozenset({"plugins", "extensions", "node_modules", "installed-plugins"})
 
 
@@ -219,7 +218,7 @@ class _Attempt:
             return False
         if is_in_project(machine, path):  # A repository's link must not steer an edit elsewhere.
             return is_in_project(machine, Path(os.path.realpath(path)))
-        if any(path.is_relative_to(machine.system_root / name) for name in _SYSTEM_FOLDERS):
+        if machine.is_system_wide(path):
             return False
         inner = path.relative_to(machine.home) if path.is_relative_to(machine.home) else path
         return not machine.repository_only and _INSTALLED_FOLDERS.isdisjoint(inner.parts)
